@@ -1,0 +1,1 @@
+"""From files to passages: extract → chunk → enrich → embed."""

@@ -1,0 +1,1 @@
+"""What Spindle knows about text, in English and Vietnamese: terms, names, laws and dates."""

@@ -1,0 +1,25 @@
+"""One spelling for text that is stored, and a looser one for text that is compared."""
+
+import re
+import unicodedata
+
+_CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f\u00ad\ufeff\ufffe\uffff\ud800-\udfff]")
+_LINE_ENDS = re.compile("\r\n?")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+
+
+def clean(text: str) -> str:
+    """NFC, `\\n` line ends, and no control characters, soft hyphens or lone surrogates."""
+    return unicodedata.normalize("NFC", _CONTROLS.sub("", _LINE_ENDS.sub("\n", text)))
+
+
+def unaccented(text: str) -> str:
+    """ "Đà Nẵng" → "Da Nang". Letter case stays, as do the marks of non-Latin scripts."""
+    if text.isascii():
+        return text
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    return unicodedata.normalize("NFC", bare.replace("đ", "d").replace("Đ", "D").replace("Ð", "D"))
+
+
+def fold(text: str) -> str:
+    return unaccented(text).casefold()
