@@ -1,0 +1,127 @@
+"""Turn a file of any supported format into a Document.
+
+Each reader is imported when its format is first met, so a Markdown file never pays for the
+libraries behind PDF or Word.
+"""
+
+import stat
+from dataclasses import replace
+from pathlib import Path
+
+from spindle.errors import SpindleError, Unreadable
+from spindle.ingest.document import Document, ReadOptions
+from spindle.ingest.readers.decoding import decode
+from spindle.ingest.readers.formats import BinaryFormat, TextFormat, binary_format, text_format
+
+__all__ = ["read"]
+
+
+def read(path: Path, options: ReadOptions) -> Document:
+    """Read a file by what it holds; its extension only settles what the content leaves open.
+
+    Whatever is wrong with the file, the error is `Unreadable`.
+    """
+    try:
+        document = _read(path, options)
+    except (SpindleError, ImportError):  # a broken installation is not the file's fault
+        raise
+    except BaseException as error:
+        # A panic in a Rust parser arrives as a BaseException that cannot be imported.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
+        # Not chained, since a parser's own message may quote the file.
+        raise Unreadable(_cause(error)) from None
+    if not (document.blocks or document.records or document.failures):
+        raise Unreadable("the file holds no text; check that it was saved with its content")
+    return document
+
+
+def _read(path: Path, options: ReadOptions) -> Document:
+    _check_regular(path)
+    if binary := binary_format(path):
+        return _read_binary(binary, path, options)
+    decoded = decode(path.read_bytes())
+    if not decoded.text.strip():
+        raise Unreadable("the file is empty apart from white space; add text or remove it")
+    document = _read_text(text_format(path, decoded.text), decoded.text, options)
+    return replace(document, warnings=decoded.warnings + document.warnings)
+
+
+def _check_regular(path: Path) -> None:
+    """Opening a pipe or a device could block for ever, so look before opening."""
+    status = path.stat()
+    if stat.S_ISDIR(status.st_mode):
+        raise Unreadable("this is a folder, not a file; name a file in it")
+    if not stat.S_ISREG(status.st_mode):
+        raise Unreadable("not a regular file (a pipe, socket or device); save its output to a file")
+    if not status.st_size:
+        raise Unreadable("the file is empty; add text or remove it")
+
+
+def _read_binary(kind: BinaryFormat, path: Path, options: ReadOptions) -> Document:
+    match kind:
+        case "pdf":
+            from spindle.ingest.readers.pages import read_pdf
+
+            return read_pdf(path, options)
+        case "image":
+            from spindle.ingest.readers.pages import read_image
+
+            return read_image(path, options)
+        case "docx":
+            from spindle.ingest.readers.word import read_word
+
+            return read_word(path)
+        case "pptx":
+            from spindle.ingest.readers.slides import read_slides
+
+            return read_slides(path)
+        case "workbook":
+            from spindle.ingest.readers.sheets import read_sheets
+
+            return read_sheets(path)
+        case "parquet":
+            from spindle.ingest.readers.parquet import read_parquet
+
+            return read_parquet(path, options)
+
+
+def _read_text(kind: TextFormat, text: str, options: ReadOptions) -> Document:
+    match kind:
+        case "markdown":
+            from spindle.ingest.readers.markdown import read_markdown
+
+            return read_markdown(text)
+        case "html":
+            from spindle.ingest.readers.html import read_html
+
+            return read_html(text)
+        case "json" | "jsonl":
+            from spindle.ingest.readers.json import read_json
+
+            return read_json(text, options, must_be_records=kind == "jsonl")
+        case "csv":
+            from spindle.ingest.readers.delimited import read_delimited
+
+            return read_delimited(text, options)
+        case "code":
+            from spindle.ingest.readers.code import read_code
+
+            return read_code(text)
+        case "text":
+            from spindle.ingest.readers.plain import read_plain
+
+            return read_plain(text)
+
+
+def _cause(error: BaseException) -> str:
+    match error:
+        case FileNotFoundError() | NotADirectoryError():
+            return "no such file; check the path"
+        case PermissionError():
+            return "not permitted to read it; check its permissions, or close the program using it"
+        case OSError(strerror=str(reason)):
+            return f"the system cannot read it ({reason.lower()}); check the path and the disk"
+        case MemoryError():
+            return "too large for this machine's memory; split it into smaller files"
+    return f"the file is damaged or cut short ({type(error).__name__}); save or download it again"

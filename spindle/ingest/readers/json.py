@@ -1,0 +1,115 @@
+"""JSON Lines and JSON arrays of records. Any other JSON is read as code."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from spindle.errors import Unreadable
+from spindle.ingest.document import Document, ReadOptions
+from spindle.ingest.readers.code import read_code
+from spindle.ingest.readers.records import (
+    Row,
+    has_text_field,
+    missing_text_warnings,
+    records_document,
+)
+
+MAX_RECOVERIES = 100  # each error in a multi-line layout costs a pass over the text before it
+
+_DECODER = json.JSONDecoder(strict=False)  # lets a raw tab stand in a string
+# An array, bare or as the first value of a wrapper such as {"records": [...]}.
+_ARRAY = re.compile(r'\s*(?P<wrapper>\{\s*"[^"\n]*"\s*:\s*)?\[(?=\s*[{\]])')
+_GAP = re.compile(r"(?:[\s,]+|//.*|/\*(?s:.*?)\*/)*+")
+_SPREAD_OBJECT = re.compile(r"\s*\{[ \t]*\n")
+_BROKEN = "not valid JSON"
+_BROKEN_TO_THE_END = "not valid JSON, so nothing from here on was read"
+
+
+def read_json(text: str, options: ReadOptions, *, must_be_records: bool) -> Document:
+    rows, unit = _rows(text)
+    objects = [row.values for row in rows if not isinstance(row.values, str)]
+    if any(map(has_text_field, objects)):
+        return records_document("json", rows, options, unit)
+    if not rows:
+        raise Unreadable("the file holds no records; add some or remove it")
+    if must_be_records and not objects:
+        raise Unreadable('no line is a JSON object; write one record a line, as {"text": "…"}')
+    if must_be_records:
+        raise Unreadable("no line has the field `text`, which a record needs; rename it or add it")
+    return replace(read_code(text), warnings=_code_warnings(text, rows, unit))
+
+
+def _rows(text: str) -> tuple[list[Row], str]:
+    """The rows, and what a failure should count: lines or, in an array, records."""
+    start = _skip_gap(text, 0)
+    if array := _ARRAY.match(text, start):
+        rows, end = _sequence(text, array.end())
+        rest = "".join(text[end:].split())
+        if rest in (("]}", "") if array["wrapper"] else ("]", "];", "")):
+            if not rest and not (rows and rows[-1].values == _BROKEN_TO_THE_END):
+                rows.append(Row(0, "the array is never closed; the file may be cut short", None))
+            return [row._replace(number=index) for index, row in enumerate(rows, 1)], "record"
+    if _SPREAD_OBJECT.match(text, start) or (array and text.count("\n") <= 1):
+        return _sequence(text, start)[0], "line"
+    return list(_lines(text)), "line"
+
+
+def _lines(text: str) -> Iterator[Row]:
+    for number, line in enumerate(text.split("\n"), 1):
+        line = line.strip().removesuffix(",")
+        if not line or line.startswith(("//", "#")):
+            continue
+        try:
+            yield _row(_DECODER.decode(line), number)
+        except (ValueError, RecursionError):
+            yield Row(number, _BROKEN, number)
+
+
+def _sequence(text: str, position: int) -> tuple[list[Row], int]:
+    """Values laid out in any way, up to a closing bracket, and the place where they end."""
+    rows: list[Row] = []
+    line, counted, recoveries = 1, 0, 0
+    while (position := _skip_gap(text, position)) < len(text) and text[position] != "]":
+        line += text.count("\n", counted, position)
+        counted = position
+        try:
+            value, position = _DECODER.raw_decode(text, position)
+            rows.append(_row(value, line))
+        except (ValueError, RecursionError):
+            recoveries += 1
+            following = _next_sibling(text, position) if recoveries <= MAX_RECOVERIES else -1
+            if following < 0:
+                return [*rows, Row(line, _BROKEN_TO_THE_END, line)], len(text)
+            rows.append(Row(line, _BROKEN, line))
+            position = following
+    return rows, position
+
+
+def _next_sibling(text: str, position: int) -> int:
+    """Where the next object opens that is indented like the one at `position`, or -1."""
+    indent = text[text.rfind("\n", 0, position) + 1 : position]
+    return text.find(f"\n{'' if indent.strip() else indent}{{", position)
+
+
+def _skip_gap(text: str, position: int) -> int:
+    gap = _GAP.match(text, position)
+    return gap.end() if gap else position
+
+
+def _row(value: object, line: int) -> Row:
+    return Row(line, value if isinstance(value, dict) else "not a JSON object", line)
+
+
+def _code_warnings(text: str, rows: list[Row], unit: str) -> tuple[str, ...]:
+    first = rows[0].values
+    if isinstance(first, str):
+        if re.search(r"""["']text["']\s*:""", text):
+            return ("read as code, not as records, since it is not a valid JSON array of objects",)
+        return ()
+    if unit == "record" or len(rows) > 1:
+        return missing_text_warnings(first, "code")
+    openings = (value[0] for value in first.values() if value and isinstance(value, list))
+    if any(isinstance(opening, dict) and has_text_field(opening) for opening in openings):
+        return ("read as code; to get records, make their array the whole file",)
+    return ()

@@ -1,0 +1,103 @@
+"""Rows of cells to Markdown tables, for every reader that meets one."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, datetime, time, timedelta
+from itertools import groupby
+
+from spindle.ingest.document import Block
+from spindle.language.normalise import clean
+
+SPREADSHEET_DIGITS = 15  # what Excel shows; further digits are binary noise (0.30000000000000004)
+MAX_REPEATED_CHARS = 200  # a merged label is repeated so each row stands alone; a passage is not
+
+Row = Sequence[str]
+
+_FIGURE = re.compile(r"[\W_]{0,3}\d[\d\W]*")
+
+
+def table_block(rows: Iterable[Row], page: int | None = None) -> Block | None:
+    """The first row becomes the header. Empty rows and columns go; None if nothing is left."""
+    cells = [row for row in ([_escaped(cell) for cell in row] for row in rows) if any(row)]
+    if not cells:
+        return None
+    columns = sorted({index for row in cells for index, cell in enumerate(row) if cell})
+    lines = [[row[index] if index < len(row) else "" for index in columns] for row in cells]
+    lines.insert(1, ["---"] * len(columns))
+    return Block("\n".join(f"| {' | '.join(line)} |" for line in lines), "table", page=page)
+
+
+def inline_table(rows: Iterable[Row]) -> str:
+    """A table inside a cell, where Markdown allows no rows."""
+    return "; ".join(filter(None, (", ".join(filter(None, row)) for row in rows)))
+
+
+def repeated(cell: str) -> str:
+    """What the further rows of a merged cell show."""
+    return cell if len(cell) <= MAX_REPEATED_CHARS else ""
+
+
+def grid_blocks(rows: Iterable[Row]) -> Iterator[Block]:
+    """A sheet as people lay it out: titles above the header, blank rows, one table under another."""
+    for table in _tables(rows):
+        header = next((index for index, row in enumerate(table) if len(_filled(row)) > 1), 0)
+        for row in table[:header]:
+            yield Block(clean(_filled(row)[0]).strip())
+        if block := table_block(table[header:]):
+            yield block
+
+
+def cell_text(value: object) -> str:
+    """A typed value as a person would write it."""
+    match value:
+        case None:
+            return ""
+        case bool():
+            return str(value).upper()
+        case float() if math.isnan(value):
+            return ""
+        case float():
+            exact = value.is_integer() and abs(value) <= 2**53
+            return str(int(value)) if exact else f"{value:.{SPREADSHEET_DIGITS}g}"
+        case datetime() if value.tzinfo is None and value.time() == time():
+            return value.date().isoformat()
+        case date() | time():
+            return value.isoformat()
+        case timedelta():
+            minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
+            return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        case bytes():
+            return value.decode(errors="replace")
+    return str(value)
+
+
+def _escaped(cell: str) -> str:
+    return " ".join(clean(cell).split()).replace("|", "\\|")
+
+
+def _filled(row: Row) -> list[str]:
+    return [cell for cell in row if cell.strip()]
+
+
+def _tables(rows: Iterable[Row]) -> list[list[Row]]:
+    tables: list[list[Row]] = []
+    for has_text, group in groupby(rows, key=lambda row: bool(_filled(row))):
+        if not has_text:
+            continue
+        stretch = list(group)
+        if tables and not (_has_figure(tables[-1][-1]) and _opens_with_header(stretch)):
+            tables[-1].extend(stretch)
+        else:
+            tables.append(stretch)
+    return tables
+
+
+def _opens_with_header(stretch: list[Row]) -> bool:
+    """A blank row is most often just spacing. Words above figures show that a new table begins."""
+    wide = [row for row in stretch if len(_filled(row)) > 1]
+    return len(wide) > 1 and not _has_figure(wide[0]) and _has_figure(wide[1])
+
+
+def _has_figure(row: Row) -> bool:
+    return any(_FIGURE.fullmatch(cell) for cell in row)
