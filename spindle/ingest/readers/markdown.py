@@ -7,9 +7,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from spindle.ingest.document import Block, Content, Document
-from spindle.ingest.readers.plain import paragraphs
-
-MAX_HEADING_CHARS = 300  # past this it is a paragraph that happens to sit on a rule
+from spindle.ingest.readers.plain import MAX_HEADING_CHARS, paragraphs
 
 _CONTENT: dict[str, Content] = {"fence": "code", "code_block": "code", "table_open": "table"}
 _FRONT_MATTER = re.compile(

@@ -1,9 +1,14 @@
-"""Plain text: paragraphs between blank lines."""
+"""Plain text: its paragraphs, and how the other readers spell their formatting in it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from spindle.ingest.document import Block, Document
+
+MAX_HEADING_CHARS = 300  # past this it is a paragraph, whatever style or rule marks it
+
+_RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 
 
 def read_plain(text: str) -> Document:
@@ -17,3 +22,8 @@ def paragraphs(lines: Sequence[str], first_line: int = 1) -> Iterator[Block]:
         if has_text:
             yield Block("\n".join(stretch).rstrip(), line=number)
         number += len(stretch)
+
+
+def superscript(text: str) -> str:
+    """Keep an exponent raised, or 10 to the power of 3 would read as 103."""
+    return text.translate(_RAISED) if re.fullmatch(r"[-+−]?\d*", text.strip()) else text

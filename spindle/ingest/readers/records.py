@@ -74,7 +74,7 @@ def records_document(
             failures.append(f"{unit} {number}: {error}")
     if len(failures) > MAX_FAILURES:
         failures[MAX_FAILURES:] = [f"and {len(failures) - MAX_FAILURES} more left out"]
-    warnings = _ignored_warnings(list(ignored))
+    warnings = ignored_warnings(list(ignored))
     return Document(extractor, records=tuple(records), warnings=warnings, failures=tuple(failures))
 
 
@@ -149,7 +149,7 @@ def _quoted(value: str) -> str:
     return repr(value if len(value) <= MAX_QUOTED_CHARS else value[:MAX_QUOTED_CHARS] + "…")
 
 
-def _ignored_warnings(columns: Sequence[str]) -> tuple[str, ...]:
+def ignored_warnings(columns: Sequence[str]) -> tuple[str, ...]:
     if not columns:
         return ()
     names = ", ".join(map(_quoted, columns[:MAX_NAMES])) + ", …" * (len(columns) > MAX_NAMES)

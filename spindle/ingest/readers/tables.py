@@ -39,7 +39,7 @@ def repeated(cell: str) -> str:
 
 
 def grid_blocks(rows: Iterable[Row]) -> Iterator[Block]:
-    """A sheet as people lay it out: titles above the header, blank rows, one table under another."""
+    """A sheet as people lay it out: a title on top, blank rows, one table under another."""
     for table in _tables(rows):
         header = next((index for index, row in enumerate(table) if len(_filled(row)) > 1), 0)
         for row in table[:header]:
