@@ -18,6 +18,7 @@ _CLUTTER = frozenset(
 )
 _CLUTTER_PREFIXES = (".", "~$")  # hidden, and the lock beside an open Office file
 _HIDDEN_ON_WINDOWS = 0x2
+_ANY_NAME = "\0" * 8  # only a wildcard matches it
 
 # Each .gitignore in force, outermost first, with the way from its folder to the one being listed.
 _Rules = tuple[tuple[GitIgnoreSpec, str], ...]
@@ -141,13 +142,20 @@ def _is_ignored(name: str, rules: _Rules) -> bool:
 def _inherited_rules(folder: Path) -> _Rules:
     """The rules of the folders above, up to the repository's root.
 
-    Where they ignore `folder` itself, the user has overruled them by naming it.
+    The user has overruled those that ignore `folder` itself by naming it; the others still hold.
     """
     chain = [folder, *folder.parents]
     top = next((index for index, each in enumerate(chain) if os.path.lexists(each / ".git")), 0)
     rules: _Rules = ()
     for child in reversed(chain[:top]):
-        rules += _own_rules(child.parent)
-        rules = tuple(rule for rule in rules if not _is_ignored(f"{child.name}/", (rule,)))
-        rules = _descend(rules, child.name)
-    return rules
+        rules = _descend(rules + _own_rules(child.parent), child.name)
+    return tuple((_sparing(spec, way), way) for spec, way in rules)
+
+
+def _sparing(spec: GitIgnoreSpec, way: str) -> GitIgnoreSpec:
+    """Without the patterns that ignore everything in the folder at `way`, whatever its name."""
+    if spec.check_file(way).include is False:  # let in on purpose, as in a list of exceptions
+        return spec
+    return GitIgnoreSpec(
+        [each for each in spec.patterns if not (each.include and each.match_file(way + _ANY_NAME))]
+    )

@@ -9,6 +9,7 @@ from itertools import islice
 
 from spindle.errors import Unreadable
 from spindle.ingest.document import Document, ReadOptions
+from spindle.ingest.readers.plain import unfenced
 from spindle.ingest.readers.records import (
     FIELDS,
     Row,
@@ -16,9 +17,8 @@ from spindle.ingest.readers.records import (
     missing_text_warnings,
     records_document,
 )
-from spindle.ingest.readers.tables import grid_blocks
+from spindle.ingest.readers.tables import TOP_ROWS, grid_blocks
 
-HEADER_LINES = 30  # how far down titles and notes may push the header
 SAMPLE_ROWS = 200  # enough to see which delimiter gives rows of one width
 MAX_CELL_CHARS = 2**31 - 1  # the most that the csv module accepts on every platform
 
@@ -46,7 +46,7 @@ def holds_records(head: str) -> bool:
 
 
 def read_delimited(text: str, options: ReadOptions) -> Document:
-    lines, delimiters = _split(text)
+    lines, delimiters = _split(unfenced(text))
     header = _find_header(lines, delimiters)
     if header is None:
         return _table(lines, max(delimiters, key=lambda each: _regularity(lines, each)))
@@ -76,7 +76,7 @@ def _cells(line: str, delimiter: str, padded: bool = True) -> list[str]:
 
 def _find_header(lines: list[str], delimiters: str) -> _Header | None:
     widest = dict.fromkeys(delimiters, 0)
-    for index, line in enumerate(lines[:HEADER_LINES]):
+    for index, line in enumerate(lines[:TOP_ROWS]):
         splits = {each: _cells(line.lstrip("# "), each) for each in delimiters}
         for delimiter, cells in sorted(splits.items(), key=lambda split: -len(split[1])):
             width = sum(1 for cell in cells if cell.strip())
@@ -109,15 +109,20 @@ def _parse(
                 yield start + 1, cells
                 start = first + reader.line_num
         except csv.Error:
-            line = lines[start]
-            yield start + 1, None if line.count('"') % 2 else _loose_cells(line, delimiter, padded)
-            start += 1
+            # The swallowed lines go one by one, or each could be read to the end again.
+            end = max(start + 1, first + reader.line_num - 1)
+            for number, line in enumerate(lines[start:end], start + 1):
+                yield number, None if line.count('"') % 2 else _loose_cells(line, delimiter, padded)
+            start = end
 
 
 def _loose_cells(line: str, delimiter: str, padded: bool) -> list[str]:
     """A line typed by hand, with quotes that are part of the text or have space after them."""
     tidied = re.sub(f'" +(?={re.escape(delimiter)}|$)', '"', line)
-    if tidied == line and len(_cells(line, delimiter)) == line.count(delimiter) + 1:
+    has_stray_quote = re.search(
+        f'"[^"{re.escape(delimiter)}]*"[^"\n{re.escape(delimiter)}]', tidied
+    )
+    if has_stray_quote and len(_cells(tidied, delimiter)) == line.count(delimiter) + 1:
         return line.rstrip("\n").split(delimiter)
     return _cells(tidied, delimiter, padded)
 
@@ -133,7 +138,7 @@ def _record_rows(lines: list[str], header: _Header) -> Iterator[Row]:
         elif len(columns) == 1:
             yield Row(number, {"text": header.delimiter.join(cells)}, number)
         elif len(cells) < needed or "".join(cells[len(columns) :]).strip():
-            yield Row(number, f"{len(cells)} fields where the header has {needed}", number)
+            yield Row(number, f"the header has {needed} fields, this row {len(cells)}", number)
         else:
             pairs = zip(columns, cells, strict=False)
             values = {name: cell for name, cell in pairs if cell not in _NULLS or name == "text"}

@@ -25,6 +25,7 @@ _REFUSED = (
     (re.compile(rb"\x00.{3}ftyp(hei|mif1)", re.DOTALL), "HEIC is not supported; save it as JPEG"),
     (re.compile(rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a"), "an archive; unpack it first"),
 )
+_TAR = slice(257, 263)  # its mark comes after the first file's name
 _OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _PASSWORD = "protected by a password; save a copy without one"
 _OFFICE_FOLDERS: dict[str, BinaryFormat] = {"word": "docx", "ppt": "pptx", "xl": "workbook"}
@@ -75,6 +76,8 @@ def binary_format(path: Path) -> BinaryFormat | None:
     for magic, advice in _REFUSED:
         if magic.match(head):
             raise Unreadable(advice)
+    if head[_TAR] in (b"ustar\0", b"ustar "):
+        raise Unreadable("an archive; unpack it first")
     if head.startswith((b"PAR1\x15", b"PAR1\x19")) or (head[:4] == b"PAR1" and not is_text(head)):
         return "parquet"
     if is_text(head):

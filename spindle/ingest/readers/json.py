@@ -2,14 +2,17 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from spindle.errors import Unreadable
 from spindle.ingest.document import Document, ReadOptions
 from spindle.ingest.readers.code import read_code
+from spindle.ingest.readers.plain import unfenced
 from spindle.ingest.readers.records import (
+    FIELDS,
     Row,
+    field_name,
     has_text_field,
     missing_text_warnings,
     records_document,
@@ -27,9 +30,12 @@ _BROKEN_TO_THE_END = "not valid JSON, so nothing from here on was read"
 
 
 def read_json(text: str, options: ReadOptions, *, must_be_records: bool) -> Document:
-    rows, unit = _rows(text)
+    rows, unit = _rows(unfenced(text))
     objects = [row.values for row in rows if not isinstance(row.values, str)]
-    if any(map(has_text_field, objects)):
+    lone = len(rows) == 1 and unit == "line"
+    # A lone object with other keys beside `text` is more likely settings, such as colours.
+    settings = lone and not must_be_records and not all(map(_is_all_fields, objects))
+    if any(map(has_text_field, objects)) and not settings:
         return records_document("json", rows, options, unit)
     if not rows:
         raise Unreadable("the file holds no records; add some or remove it")
@@ -40,13 +46,19 @@ def read_json(text: str, options: ReadOptions, *, must_be_records: bool) -> Docu
     return replace(read_code(text), warnings=_code_warnings(text, rows, unit))
 
 
+def _is_all_fields(keys: Iterable[str]) -> bool:
+    return FIELDS.issuperset(map(field_name, keys))
+
+
 def _rows(text: str) -> tuple[list[Row], str]:
     """The rows, and what a failure should count: lines or, in an array, records."""
     start = _skip_gap(text, 0)
     if array := _ARRAY.match(text, start):
         rows, end = _sequence(text, array.end())
         rest = "".join(text[end:].split())
-        if rest in (("]}", "") if array["wrapper"] else ("]", "];", "")):
+        if (rows or not array["wrapper"]) and rest in (
+            ("]}", "") if array["wrapper"] else ("]", "];", "")
+        ):
             if not rest and not (rows and rows[-1].values == _BROKEN_TO_THE_END):
                 rows.append(Row(0, "the array is never closed; the file may be cut short", None))
             return [row._replace(number=index) for index, row in enumerate(rows, 1)], "record"
@@ -60,6 +72,8 @@ def _lines(text: str) -> Iterator[Row]:
         line = line.strip().removesuffix(",")
         if not line or line.startswith(("//", "#")):
             continue
+        if line.endswith((",}", ", }")):
+            line = line[:-1].rstrip(", ") + "}"
         try:
             yield _row(_DECODER.decode(line), number)
         except (ValueError, RecursionError):
@@ -109,6 +123,8 @@ def _code_warnings(text: str, rows: list[Row], unit: str) -> tuple[str, ...]:
         return ()
     if unit == "record" or len(rows) > 1:
         return missing_text_warnings(first, "code")
+    if has_text_field(first):
+        return ("read as code; to get a record, put the object in an array or a .jsonl file",)
     openings = (value[0] for value in first.values() if value and isinstance(value, list))
     if any(isinstance(opening, dict) and has_text_field(opening) for opening in openings):
         return ("read as code; to get records, make their array the whole file",)

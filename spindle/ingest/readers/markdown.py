@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -9,13 +10,14 @@ from markdown_it.token import Token
 from spindle.ingest.document import Block, Content, Document
 from spindle.ingest.readers.plain import MAX_HEADING_CHARS, paragraphs
 
-_CONTENT: dict[str, Content] = {"fence": "code", "code_block": "code", "table_open": "table"}
+_CONTENT: dict[str, Content] = {"fence": "code", "code_block": "code"}
 _FRONT_MATTER = re.compile(
     r"\s*(?:---[ \t]*\n(?=(?:#.*\n|\n)*+[\w\"' -]+:)(?s:.*?)\n(?:---|\.\.\.)"
     r"|\+\+\+[ \t]*\n(?s:.*?)\n\+\+\+)[ \t]*(?=\n|\Z)"
 )
 _TITLE_FIELD = re.compile(r"^title[ \t]*[:=](.*(?:\n[ \t]+\S.*)*)", re.IGNORECASE | re.MULTILINE)
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"|\'((?:[^\']|\'\')*+)\'')
+_RULE = re.compile(r"[\s|:]*+-[\s|:-]*")  # under a table's header
 _WHOLLY_EMPHASISED = re.compile(r"(\*{1,3})([^*]+)\1")
 _INDENTED_PROSE = re.compile(r"\s*[^\W\d_]+(?:[,.:;]? [^\W_]+){5}")
 
@@ -30,7 +32,8 @@ def read_markdown(text: str) -> Document:
 
 def _blocks(text: str) -> Iterator[Block]:
     lines = text.split("\n")
-    tokens = MarkdownIt("commonmark").enable("table").disable("inline").parse(text)
+    spaced = text.replace("\u00a0", " ")  # a Mac types one after # when Option is still held down
+    tokens = MarkdownIt("commonmark").disable("inline").parse(spaced)
     done = 0
     for index, token in enumerate(tokens):
         if token.level or token.map is None:
@@ -41,9 +44,23 @@ def _blocks(text: str) -> Iterator[Block]:
         if token.type == "heading_open" and _is_heading(token, tokens[index + 1].content):
             if words := _heading_text(tokens[index + 1].content):
                 yield Block(words, heading=int(token.tag[1]), line=start + 1)
+        elif token.type in ("paragraph_open", "heading_open"):
+            yield from _prose_and_table(lines[start:end], start + 1)
         elif token.type != "hr" and (words := "\n".join(lines[start:end]).rstrip()):
             yield Block(words, _content(token), line=start + 1)
     yield from paragraphs(lines[done:], done + 1)
+
+
+def _prose_and_table(lines: list[str], first_line: int) -> Iterator[Block]:
+    """The parser's own rule for tables makes three tokens of each cell, which is far slower."""
+    rules = (index for index, line in enumerate(lines[1:]) if "|" in line and _RULE.fullmatch(line))
+    header = next(rules, len(lines))
+    yield from paragraphs(lines[:header], first_line)
+    rows = list(takewhile(lambda line: "|" in line, lines[header:]))
+    if rows:
+        yield Block("\n".join(rows).rstrip(), "table", line=first_line + header)
+    rest = header + len(rows)
+    yield from paragraphs(lines[rest:], first_line + rest)
 
 
 def _content(token: Token) -> Content:

@@ -1,4 +1,4 @@
-"""Plain text: its paragraphs, and how the other readers spell their formatting in it."""
+"""Plain text: its paragraphs, and the conventions of it that other readers share."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -22,6 +22,12 @@ def paragraphs(lines: Sequence[str], first_line: int = 1) -> Iterator[Block]:
         if has_text:
             yield Block("\n".join(stretch).rstrip(), line=number)
         number += len(stretch)
+
+
+def unfenced(text: str) -> str:
+    """Data pasted from a chat, without the code fence around it. Its lines keep their numbers."""
+    fence = re.match(r"(\s*)```\w*(?=[ \t]*\n)", text)
+    return fence[1] + text[fence.end() :].rstrip().removesuffix("```") if fence else text
 
 
 def superscript(text: str) -> str:

@@ -4,13 +4,14 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from spindle.ingest.document import Block
 from spindle.language.normalise import clean
 
 SPREADSHEET_DIGITS = 15  # what Excel shows; further digits are binary noise (0.30000000000000004)
 MAX_REPEATED_CHARS = 200  # a merged label is repeated so each row stands alone; a passage is not
+TOP_ROWS = 30  # how far down titles and notes may push the header
 
 Row = Sequence[str]
 
@@ -41,10 +42,10 @@ def repeated(cell: str) -> str:
 def grid_blocks(rows: Iterable[Row]) -> Iterator[Block]:
     """A sheet as people lay it out: a title on top, blank rows, one table under another."""
     for table in _tables(rows):
-        header = next((index for index, row in enumerate(table) if len(_filled(row)) > 1), 0)
+        header = _header_index(table)
         for row in table[:header]:
-            yield Block(clean(_filled(row)[0]).strip())
-        if block := table_block(table[header:]):
+            yield Block(clean(" ".join(_filled(row))).strip())
+        if block := table_block(_with_one_header(table[header:])):
             yield block
 
 
@@ -78,6 +79,38 @@ def _escaped(cell: str) -> str:
 
 def _filled(row: Row) -> list[str]:
     return [cell for cell in row if cell.strip()]
+
+
+def _header_index(table: list[Row]) -> int:
+    """Titles and notes above a header are one cell, a label and its value, or stay on the left."""
+    used = [[index for index, cell in enumerate(row) if cell.strip()] for row in table[:TOP_ROWS]]
+    left, right = min(row[0] for row in used), max(row[-1] for row in used)
+    for index, columns in enumerate(used):
+        if columns[-1] == right and (len(columns) > 1 or right == left + 1):
+            return index
+        cells = _filled(table[index])
+        is_note = len(cells) == 1 or (len(cells) == 2 and (":" in cells[0] or _has_figure(cells)))
+        if not is_note and 2 * columns[-1] >= left + right:
+            return index
+    return 0
+
+
+def _with_one_header(table: list[Row]) -> list[Row]:
+    """Join a row of groups to the row of names under it: "Sales" over "Q1" is "Sales Q1"."""
+    if len(table) < 3:
+        return table
+    groups, names, first = table[:3]
+    has_gaps = len(groups) == len(names) and any(
+        name and not group for group, name in list(zip(groups, names, strict=True))[1:]
+    )
+    if not has_gaps or _has_figure(names) or not _has_figure(first):
+        return table
+    spread: Iterator[str] = accumulate(groups, lambda last, group: group or last)
+    header = [
+        f"{group} {name}" if name and name != group else own
+        for own, group, name in zip(groups, spread, names, strict=True)
+    ]
+    return [header, *table[2:]]
 
 
 def _tables(rows: Iterable[Row]) -> list[list[Row]]:

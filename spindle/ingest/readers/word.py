@@ -21,6 +21,7 @@ _UNSEEN = {"del", "moveFrom", "pPr", "rPr", "sdtPr", "rt"}
 _SIGNS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _FORMULA_SIGNS = {"den": "/", "sup": "^", "sub": "_"}
 _CONTENTS_STYLE = re.compile(r"toc ?\d")  # its lines would pass for the headings that they list
+_LEGACY_FONT = "text in a TCVN3 or VNI font reads as nonsense; convert it to Unicode with UniKey"
 _EMBEDDED = "an embedded document was left out; open the file in Word and save it again"
 
 
@@ -29,7 +30,18 @@ def read_word(path: Path) -> Document:
     reader = _Reader(package)
     blocks = tuple(reader.blocks(package.document))
     failures = () if package.document.find(".//altChunk") is None else (_EMBEDDED,)
-    return Document("docx", reader.title, blocks, failures=failures)
+    warnings = (_LEGACY_FONT,) if _is_in_legacy_font(package, blocks) else ()
+    return Document("docx", reader.title, blocks, warnings=warnings, failures=failures)
+
+
+def _is_in_legacy_font(package: Package, blocks: tuple[Block, ...]) -> bool:
+    """A converted document often still names its old font, so the text has the last word."""
+    fonts = (*package.document.iter("rFonts"), *package.part("styles").iter("rFonts"))
+    if not any(font.get("ascii", "").lower().startswith((".vn", "vni-")) for font in fonts):
+        return False
+    from spindle.ingest.readers.pages.pdf.legacy_fonts import is_legacy_vietnamese
+
+    return is_legacy_vietnamese("\n".join(block.text for block in blocks))
 
 
 class _Reader:
