@@ -132,8 +132,13 @@ def _string(values: Mapping[str, object], name: str) -> str | None:
 
 
 def _label(values: Mapping[str, object], name: str) -> str | None:
-    if name not in values:
+    value = values.get(name)
+    if value is None:
         return None
+    if type(value) is int:  # not isinstance, which takes True for a number
+        return str(value)
+    if isinstance(value, str) and value.isascii() and value.isprintable():
+        return value.strip() or None  # nothing to clean, and bulk files have millions of these
     return (_string(values, name) or "").strip() or None
 
 
