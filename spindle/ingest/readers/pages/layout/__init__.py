@@ -1,0 +1,1 @@
+"""From positioned lines to headings and paragraphs, whatever read the lines."""
