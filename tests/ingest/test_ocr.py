@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import threading
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,9 +19,9 @@ from spindle import progress
 from spindle.errors import Unreadable
 from spindle.ingest.document import ReadOptions
 from spindle.ingest.readers.pages import read_image, read_pdf
-from spindle.ingest.readers.pages.ocr.columns import in_reading_order
+from spindle.ingest.readers.pages.ocr.columns import in_reading_order, untangled
 from spindle.ingest.readers.pages.ocr.vietnamese import looks_vietnamese, repaired
-from spindle.ingest.readers.pages.page import Line
+from spindle.ingest.readers.pages.page import Line, Word
 
 ENGLISH = [
     "The keeper climbs the tower at dusk and",
@@ -260,6 +261,19 @@ def test_columns_are_read_one_after_the_other():
     right = [box(f"line {row} of the right column", 220, row + 0.4) for row in range(2, 6)]
     page = [box("title", 0, 0, 420), *left, *right, box("next", 0, 9), box("end", 0, 10, 420)]
     assert in_reading_order(sorted(page, key=lambda line: line.top)) == page
+
+
+def test_columns_that_were_read_across_are_parted():
+    def across(row, *parts):
+        words = tuple(Word(text, 220 * n, 220 * n + 200) for n, text in enumerate(parts))
+        return replace(box(" ".join(parts), 0, row, 420), words=words)
+
+    left = [f"line {row} of the left column" for row in range(7)]
+    right = [f"line {row} of the right column" for row in range(7)]
+    prose = list(map(across, range(7), left, right))
+    assert [line.text for line in untangled(prose)] == left + right
+    table = [across(row, text, "12.50") for row, text in enumerate(left)]
+    assert untangled(table) == table
 
 
 def test_the_cells_of_a_table_are_read_across():

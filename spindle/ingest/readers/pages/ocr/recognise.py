@@ -1,6 +1,7 @@
 """Choose an engine, find which way up a page is, and judge what was read."""
 
 import threading
+from collections.abc import Iterable
 from dataclasses import replace
 from statistics import median
 
@@ -92,7 +93,8 @@ def _judged(page: Page, engine: Engine) -> Page:
         return replace(
             nothing, failure="OCR gave only garbled text; rescan it, or set the OCR languages"
         )
-    kept = [ln for ln in page.lines if ln.confidence >= _ILLEGIBLE_LINE * engine.garbled_below]
+    floor = _ILLEGIBLE_LINE * engine.garbled_below
+    kept = [line for line in page.lines if line.confidence >= floor and _characters([line])]
     if _characters(page.lines) - _characters(kept) >= _MIN_DOUBTFUL:
         page = replace(page, failure="some lines were illegible to OCR and are left out")
     if mean_confidence(kept) < engine.doubtful_below:
@@ -100,7 +102,7 @@ def _judged(page: Page, engine: Engine) -> Page:
     return replace(page, lines=tuple(kept))
 
 
-def _characters(lines: list[Line] | tuple[Line, ...]) -> int:
+def _characters(lines: Iterable[Line]) -> int:
     return sum(character.isalnum() for line in lines for character in line.text)
 
 

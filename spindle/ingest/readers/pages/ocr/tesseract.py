@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 from PIL import Image
 
 from spindle.errors import Unreadable
+from spindle.ingest.readers.pages.ocr.columns import untangled
 from spindle.ingest.readers.pages.ocr.engine import INSTALL_VIETNAMESE
 from spindle.ingest.readers.pages.ocr.vietnamese import looks_vietnamese
 from spindle.ingest.readers.pages.page import Line, Word, mean_confidence
@@ -73,7 +74,7 @@ class Tesseract:
         lines = _parse(self._run(*options, "--psm", "3", data=data.getvalue()))
         if not lines and picture.height <= _STRIP_HEIGHT:
             lines = _parse(self._run(*options, "--psm", "6", data=data.getvalue()))
-        return lines
+        return untangled(lines)
 
     def _run(self, *arguments: str, data: bytes = b"") -> bytes:
         try:
