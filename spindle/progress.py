@@ -1,18 +1,30 @@
 """How long work tells whoever is watching, without knowing who that is."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Protocol
 
-Watcher = Callable[[str, int, int], None]
+
+class Watcher(Protocol):
+    def begin(self, name: str, done: int, total: int) -> None: ...
+
+    def advance(self, step: str, done: int, total: int) -> None: ...
+
 
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+
+
+def begin(name: str, done: int, total: int) -> None:
+    """Say that work starts on a file, after `done` of the run's `total`."""
+    if watcher := _watcher.get():
+        watcher.begin(name, done, total)
 
 
 def advance(step: str, done: int, total: int) -> None:
     """Say that `done` of the `total` units of a step ("pages", "passages") are finished."""
     if watcher := _watcher.get():
-        watcher(step, done, total)
+        watcher.advance(step, done, total)
 
 
 @contextmanager

@@ -1,0 +1,83 @@
+"""What calls return. All of it is frozen."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+FoundBy = Literal["direct", "graph", "both"]
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    """Where in its source a passage stands. Pages and lines count from 1."""
+
+    pages: tuple[int, ...] = ()
+    headings: tuple[str, ...] = ()
+    lines: tuple[int, int] | None = None  # first and last
+    index: int | None = None  # among the passages of its source, from 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Item:
+    """One memory. `text` is as the source had it, without the context that it is indexed with."""
+
+    id: str
+    text: str
+    kind: str
+    tier: str
+    status: str = "active"
+    ref: str | None = None
+    key: str | None = None
+    detail: str | None = None
+    title: str | None = None
+    pinned: bool = False
+    source: str | None = None
+    location: Location = Location()
+    content: str = "text"  # or table, code, figure
+    confidence: float = 1.0  # in the extraction: below 1 for OCR
+    author: str | None = None
+    at: datetime | None = None
+    stored_at: datetime | None = None
+    energy: float | None = None  # None for what never fades
+    superseded_by: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A node on the path to a hit, and the edge that led to it from the step before."""
+
+    id: str
+    kind: str
+    label: str
+    relation: str | None = None  # None on the first step, which matched the question itself
+    backward: bool = False  # the edge points from this node to the one before
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hit(Item):
+    """A recalled memory, with the evidence for it."""
+
+    score: float
+    similarity: float
+    activation: float
+    found_by: FoundBy
+    path: tuple[Step, ...] = ()
+    words: tuple[str, ...] = ()  # of the question, that the memory has too
+    cues: tuple[str, ...] = ()  # what the question named that fits: "author Lan", "article 24"
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    input: str
+    cause: str
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """What one run changed, and what it could not do."""
+
+    run: str
+    counts: Mapping[str, int] = field(default_factory=dict)
+    failures: tuple[Failure, ...] = ()
+    warnings: tuple[str, ...] = ()

@@ -1,0 +1,1 @@
+"""Lance tables, changed in whole commits. Nothing else imports lancedb."""

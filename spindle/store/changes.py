@@ -1,0 +1,148 @@
+"""What ingestion asks of the store, and how that becomes one commit."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from pathlib import Path
+
+import polars as pl
+
+from spindle.language.normalise import clean
+from spindle.store.schemas import COLUMNS, Table, frame
+from spindle.store.snapshot import Snapshot
+from spindle.store.writer import Writer
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A row of `sources`."""
+
+    id: str
+    path: str
+    folder: str | None
+    digest: str
+    status: str = "active"
+    complete: bool = True
+    rules: int = 0
+
+
+@dataclass(frozen=True)
+class Subgraph:
+    """All that one source adds to the graph."""
+
+    nodes: pl.DataFrame
+    edges: pl.DataFrame
+    concepts: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Change:
+    """A source's new state, worked out outside the lock from what was stored at the time."""
+
+    before: Source | None
+    after: Source
+    tombstones: frozenset[str] = frozenset()  # those that the source had then
+    graph: Subgraph | None = None  # None: its passages stay (it moved, vanished or came back)
+    lift_tombstones: bool = False
+
+    @property
+    def name(self) -> str:
+        return clean(Path(self.after.path).name)
+
+
+@dataclass(frozen=True)
+class Applied:
+    changes: list[Change]
+    stale: list[Change]  # another writer changed or forgot these sources meanwhile
+    passages_added: int
+    passages_removed: int
+
+
+def read_sources(snapshot: Snapshot, **among: Collection[str]) -> list[Source]:
+    rows = snapshot.rows("sources", list(Source.__annotations__), since=0, **among)
+    return [Source(**row) for row in rows.iter_rows(named=True)]
+
+
+def read_tombstones(snapshot: Snapshot, **among: Collection[str]) -> dict[str, frozenset[str]]:
+    """Each source's tombstones."""
+    rows = snapshot.rows("tombstones", ["source_id", "key"], since=0, **among)
+    return {id: frozenset(keys) for id, keys in rows.group_by("source_id").agg("key").rows()}
+
+
+def apply(writer: Writer, changes: Sequence[Change], now: datetime) -> Applied:
+    """Make the changes that are not stale. The caller publishes."""
+    fresh, stale = _part_stale(writer, changes)
+    writer.delete("sources", writer.rows("sources", ["serial"], id=[c.after.id for c in fresh]))
+    writer.append(
+        "sources", frame("sources", [asdict(c.after) | {"stored_at": now} for c in fresh])
+    )
+    if lifted := [change.after.id for change in fresh if change.lift_tombstones]:
+        writer.delete("tombstones", writer.rows("tombstones", ["serial"], source_id=lifted))
+    graphs = {change.after.id: change.graph for change in fresh if change.graph}
+    added, removed = _replace_graphs(writer, graphs, now) if graphs else (0, 0)
+    return Applied(fresh, stale, added, removed)
+
+
+def remember_folders(writer: Writer, folders: Collection[str]) -> None:
+    new = set(folders) - set(writer.rows("folders")["path"])
+    writer.append("folders", frame("folders", [{"path": path} for path in sorted(new)]))
+
+
+def drop_unmentioned(writer: Writer, concepts: Collection[str]) -> None:
+    """Delete those of the concepts that no edge reaches any more."""
+    orphans = set(concepts) - set(writer.rows("edges", ["head"], head=concepts)["head"])
+    writer.delete("concepts", writer.rows("concepts", ["serial"], id=orphans))
+
+
+def _part_stale(writer: Writer, changes: Sequence[Change]) -> tuple[list[Change], list[Change]]:
+    ids = [change.after.id for change in changes]
+    by_id = {source.id: source for source in read_sources(writer, id=ids)}
+    owners = {s.path: s.id for s in read_sources(writer, path=[c.after.path for c in changes])}
+    tombstones = read_tombstones(writer, source_id=ids)
+    fresh: list[Change] = []
+    stale: list[Change] = []
+    for change in changes:
+        id = change.after.id
+        as_it_was = (
+            by_id.get(id) == change.before
+            and owners.get(change.after.path, id) == id
+            and tombstones.get(id, frozenset()) == change.tombstones
+        )
+        (fresh if as_it_was else stale).append(change)
+    return fresh, stale
+
+
+def _replace_graphs(writer: Writer, graphs: dict[str, Subgraph], now: datetime) -> tuple[int, int]:
+    """Swap in the sources' new rows. Returns how many passages are new, and how many are gone."""
+    old_nodes = writer.rows("nodes", ["serial", *COLUMNS["nodes"]], source_id=graphs.keys())
+    nodes = (
+        pl.concat([graph.nodes for graph in graphs.values()])
+        .drop("stored_at")
+        .join(old_nodes.select("id", "stored_at"), on="id", how="left", maintain_order="left")
+        .with_columns(pl.col("stored_at").fill_null(now))
+    )
+    _swap(writer, "nodes", old_nodes, nodes)
+
+    old_edges = writer.rows("edges", source_id=graphs.keys())
+    cut = _swap(writer, "edges", old_edges, pl.concat([graph.edges for graph in graphs.values()]))
+
+    concepts = pl.concat([graph.concepts for graph in graphs.values()])
+    concepts = concepts.unique("id", keep="first", maintain_order=True)
+    known = writer.rows("concepts", ["id"], id=concepts["id"].to_list())
+    new = concepts.join(known, on="id", how="anti", maintain_order="left")
+    writer.append("concepts", new.with_columns(stored_at=now))
+    drop_unmentioned(writer, set(cut["head"]))
+
+    before, after = set(old_nodes["id"]), set(nodes["id"])
+    return len(after - before), len(before - after)
+
+
+def _swap(writer: Writer, table: Table, old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
+    """Write only the rows that differ, which is all that readers must then reload."""
+    columns = list(COLUMNS[table])
+    gone = old.join(new.select(columns), on=columns, how="anti", nulls_equal=True)
+    writer.delete(table, gone)
+    writer.append(
+        table, new.join(old, on=columns, how="anti", nulls_equal=True, maintain_order="left")
+    )
+    return gone

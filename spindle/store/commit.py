@@ -1,0 +1,66 @@
+"""The commit record: the one file whose replacement changes what readers see.
+
+Lance has no transaction across tables. The record names a version of each, and is written last.
+"""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from spindle.errors import SpindleError
+from spindle.store.schemas import FORMAT, Table
+
+RECORD = "commit.json"
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    scope: str
+    birth: str  # tells a scope from a later one in the same folder
+    embedder: str
+    dimensions: int
+    versions: dict[Table, int]
+    format: int = FORMAT
+    next_serial: int = 0
+    uncompacted: int = 0  # commits since the last compaction
+    purge_due: bool = False  # forgotten text may still be on disk
+
+
+def read_commit(folder: Path) -> Commit | None:
+    path = folder / RECORD
+    try:
+        fields = json.loads(path.read_bytes())
+        if fields["format"] > FORMAT:
+            raise SpindleError(
+                f"{folder} is in format {fields['format']}, and this Spindle reads up to "
+                f"{FORMAT}. Upgrade Spindle; the store was not touched."
+            )
+        return Commit(**fields)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise SpindleError(f"Cannot read {path}: {error.strerror}. Check --store.") from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise SpindleError(f"{path} is damaged. Restore its folder from a backup.") from error
+
+
+def write_commit(folder: Path, commit: Commit) -> None:
+    draft = folder / f"{RECORD}.tmp"
+    with draft.open("w", encoding="utf-8") as file:
+        json.dump(asdict(commit), file, indent=1)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(folder / RECORD)
+    sync(folder)
+
+
+def sync(path: Path) -> None:
+    """Make a file or a folder's listing survive a power cut."""
+    if os.name == "nt" and path.is_dir():
+        return  # Windows cannot open a folder
+    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

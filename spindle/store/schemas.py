@@ -1,0 +1,92 @@
+"""The tables of a scope.
+
+Every row has a `serial`, given at its commit and never reused. Rows are added and deleted, never
+changed in place, so a reader catches up by reading the serials that it has not seen. Deletes
+name serials only, because Lance writes a delete's predicate to disk.
+"""
+
+from typing import Any, Literal
+
+import polars as pl
+
+FORMAT = 1
+
+Table = Literal["nodes", "concepts", "edges", "sources", "folders", "tombstones"]
+
+_TIME = pl.Datetime("us", "UTC")
+_TEXTS = pl.List(pl.String)
+_PROVENANCE = {
+    "source_id": pl.String,
+    "extractor": pl.String,  # the reader and the version of the rules
+    "model": pl.String,  # the language model and prompt, where one had a part
+    "prompt": pl.String,
+}
+
+COLUMNS: dict[Table, dict[str, Any]] = {
+    # Also `vector`, whose width is the embedder's.
+    "nodes": {
+        "id": pl.String,
+        "kind": pl.String,
+        "status": pl.String,
+        "pinned": pl.Boolean,
+        "key": pl.String,
+        "ref": pl.String,
+        "text": pl.String,
+        "detail": pl.String,
+        "title": pl.String,
+        "source": pl.String,  # a record's own; a file's path is in `sources`, so a move is cheap
+        "author": pl.String,
+        "at": _TIME,
+        "stored_at": _TIME,
+        "superseded_by": pl.String,
+        "told_start": _TIME,  # the time that the text speaks of: "yesterday", read against `at`
+        "told_end": _TIME,
+        "document": pl.String,  # shared by a file's passages, or by records with one `source`
+        "whole": pl.String,  # shared by the chunks of one record, which count as one hit
+        "index": pl.Int32,
+        "content": pl.String,
+        "confidence": pl.Float64,
+        "pages": pl.List(pl.Int32),
+        "headings": _TEXTS,
+        "lines": pl.List(pl.Int32),
+        "context": pl.String,
+        "digest": pl.String,  # of what was embedded; int8 vectors vary too much to compare
+        "terms": _TEXTS,
+        "tags": _TEXTS,  # what a cue in a question can name: author, title, article
+        **_PROVENANCE,
+    },
+    # Apart from `nodes` because they outnumber them and have no vector. Where one came from is
+    # told by the edges that reach it, and it is deleted with the last of them.
+    "concepts": {"id": pl.String, "key": pl.String, "text": pl.String, "stored_at": _TIME},
+    "edges": {
+        "tail": pl.String,
+        "relation": pl.String,
+        "head": pl.String,
+        "weight": pl.Float32,
+        "made_by": pl.String,  # rule, model or user
+        **_PROVENANCE,
+    },
+    "sources": {
+        "id": pl.String,
+        "path": pl.String,
+        "folder": pl.String,  # the ingested folder that it was found in
+        "digest": pl.String,  # of the file's bytes
+        "status": pl.String,  # archived once the file has vanished
+        "complete": pl.Boolean,  # False where a part was left out, so the next run tries again
+        "rules": pl.Int32,
+        "stored_at": _TIME,
+    },
+    "folders": {"path": pl.String},
+    # `key` is a passage's id, or the digest of a source's path or bytes: never text.
+    "tombstones": {"key": pl.String, "source_id": pl.String},
+}
+
+
+def schema(table: Table, dimensions: int) -> pl.Schema:
+    vector = {"vector": pl.Array(pl.Float32, dimensions)} if table == "nodes" else {}
+    return pl.Schema({"serial": pl.Int64, **COLUMNS[table], **vector})
+
+
+def frame(table: Table, rows: list[dict[str, Any]]) -> pl.DataFrame:
+    """Rows for a table, with null in the columns that they leave out."""
+    return pl.DataFrame(rows, schema=COLUMNS[table])

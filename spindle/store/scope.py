@@ -1,0 +1,119 @@
+"""One scope's folder: who may write to it, and what a reader sees."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import filelock
+
+from spindle.errors import InvalidInput, SpindleError
+from spindle.ids import make_id
+from spindle.store.commit import Commit, read_commit
+from spindle.store.snapshot import Snapshot
+from spindle.store.writer import Writer, create_tables
+
+T = TypeVar("T")
+
+_LOCK_PATIENCE = 600  # seconds; commits take well under one, the purge of a large scope longer
+_LANCE_ERRORS = (RuntimeError, ValueError, OSError)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A scope's address. It holds nothing open, and makes nothing on disk before a write."""
+
+    store: Path
+    name: str
+    folder: Path
+
+    @classmethod
+    def at(cls, store: str | Path, name: str) -> "Scope":
+        if not isinstance(name, str) or not name.strip():
+            raise InvalidInput("A scope needs a name, such as 'default'.")
+        root = Path(store).expanduser().resolve()
+        if root.is_file():
+            raise InvalidInput(f"The store {root} is a file. Give a folder.")
+        name = unicodedata.normalize("NFC", name)
+        return cls(root, name, root / "scopes" / make_id("scope", name))
+
+    def head(self) -> Commit | None:
+        """The latest commit, or None if nothing was ever written."""
+        return read_commit(self.folder)
+
+    def read(self, reader: Callable[[Snapshot], T]) -> T | None:
+        """Run `reader` on the latest commit, and again if a compaction took that one away."""
+        commit = self.head()
+        while commit:
+            try:
+                return reader(Snapshot(self.folder, commit))
+            except SpindleError:
+                raise
+            except _LANCE_ERRORS as error:
+                failed, commit = commit, self.head()
+                if commit == failed:
+                    raise SpindleError(
+                        f"Cannot read the store {self.store}: {_cause(error)}. "
+                        "Check its permissions, or restore it from a backup."
+                    ) from error
+        return None
+
+    def require_embedder(self, commit: Commit, embedder: str) -> None:
+        if commit.embedder != embedder:
+            raise SpindleError(
+                f"Scope {self.name!r} was embedded with {commit.embedder}, not {embedder}. Set "
+                "the embedder back or use another scope: re-embedding a scope (`spindle "
+                "backfill`) is not in this version."
+            )
+
+    @contextmanager
+    def writing(self, embedder: tuple[str, int] | None = None) -> Iterator[Writer]:
+        """Take the lock. What the block does not publish is discarded.
+
+        A write that brings vectors gives their embedder's identity and width; the first such
+        write makes the scope.
+        """
+        try:
+            for folder in (self.store, self.folder.parent, self.folder):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with filelock.FileLock(self.folder / "write.lock", timeout=_LOCK_PATIENCE):
+                writer = Writer(self.folder, self._head_for(embedder))
+                if writer.commit.purge_due:
+                    writer.publish()  # finishes the purge of a `forget` that was cut short
+                yield writer
+        except filelock.Timeout as error:
+            raise SpindleError(
+                f"Another process has been writing to scope {self.name!r} for "
+                f"{_LOCK_PATIENCE // 60} minutes. Let it finish or stop it, then try again."
+            ) from error
+        except SpindleError:
+            raise
+        except _LANCE_ERRORS as error:
+            raise SpindleError(
+                f"Cannot write to the store {self.store}: {_cause(error)}. What was stored "
+                "before is whole; check the disk's space and permissions, then try again."
+            ) from error
+
+    def _head_for(self, embedder: tuple[str, int] | None) -> Commit:
+        commit = self.head()
+        if commit is None:
+            if embedder is None:
+                raise SpindleError(f"Scope {self.name!r} is gone from {self.store}.")
+            return create_tables(self.folder, self.name, *embedder)
+        if embedder:
+            self.require_embedder(commit, embedder[0])
+        return commit
+
+
+def scope_names(store: Path) -> list[str]:
+    commits = (read_commit(folder) for folder in (store / "scopes").glob("*/"))
+    return sorted(commit.scope for commit in commits if commit)
+
+
+def _cause(error: Exception) -> str:
+    """Lance appends the place in its Rust source, which helps no user."""
+    text = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+    return re.sub(r",? (location: )?\S+\.rs:\d+:\d+", "", text).rstrip(". ")

@@ -1,0 +1,59 @@
+"""Reading the tables as one commit left them."""
+
+import os
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any, cast
+
+import polars as pl
+
+os.environ.setdefault("LANCEDB_LOG", "off")  # its failures also arrive as exceptions
+
+import lancedb
+from lancedb.expr import col
+
+from spindle.store.commit import Commit
+from spindle.store.schemas import Table, schema
+
+# Lance takes about 10 µs to plan each value of an IN list. Past this many it is quicker to read
+# the column and filter here.
+_MOST_VALUES = 2000
+
+
+class Snapshot:
+    def __init__(self, folder: Path, commit: Commit) -> None:
+        self.folder = folder
+        self.commit = commit
+        self._database: Any = lancedb.connect(folder / "tables")
+        self._tables: dict[Table, Any] = {}
+
+    def table(self, name: Table) -> Any:
+        if name not in self._tables:
+            self._tables[name] = self._open(name)
+        return self._tables[name]
+
+    def count(self, name: Table) -> int:
+        return int(self.table(name).count_rows())
+
+    def rows(
+        self,
+        name: Table,
+        columns: Sequence[str] | None = None,
+        *,
+        since: int = 0,
+        **among: Collection[str],
+    ) -> pl.DataFrame:
+        """Rows from serial `since` on, whose columns hold one of the values given for them."""
+        wanted = list(columns or schema(name, self.commit.dimensions))
+        many = {key: list(values) for key, values in among.items() if len(values) > _MOST_VALUES}
+        condition = col("serial") >= since
+        for key in among.keys() - many.keys():
+            condition &= col(key).isin(list(among[key]))
+        query = self.table(name).search().where(condition).select([*{*wanted, *many}])
+        found = cast(pl.DataFrame, pl.from_arrow(query.to_arrow(), rechunk=False))
+        for key, values in many.items():
+            found = found.filter(pl.col(key).is_in(values))
+        return found.select(wanted)
+
+    def _open(self, name: Table) -> Any:
+        return self._database.open_table(name, version=self.commit.versions[name])

@@ -1,0 +1,129 @@
+"""Changing the tables. A `Writer` exists only under its scope's lock."""
+
+import time
+import warnings
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import lancedb
+import polars as pl
+from lancedb.expr import col
+
+from spindle.errors import SpindleError
+from spindle.ids import random_id
+from spindle.store.commit import RECORD, Commit, sync, write_commit
+from spindle.store.schemas import COLUMNS, Table, schema
+from spindle.store.snapshot import Snapshot
+
+# Each commit adds a fragment to a table, and a hundred of them make reading 4 times slower.
+_COMPACT_EVERY = 48
+# Fragments this long are left alone, so that compacting costs what is new, not what is stored.
+_FRAGMENT_ROWS = 32_768
+_TAG = "committed"
+_CLOCK_SLACK = 2  # seconds; the coarsest file times (FAT)
+
+
+class Writer(Snapshot):
+    """Reads see this writer's changes at once; everyone else's, after `publish`."""
+
+    def __init__(self, folder: Path, commit: Commit) -> None:
+        super().__init__(folder, commit)
+        self._next_serial = commit.next_serial
+        self._changed: set[Table] = set()
+        self._synced_at = time.time()
+
+    def append(self, name: Table, rows: pl.DataFrame) -> None:
+        if rows.is_empty():
+            return
+        columns = schema(name, self.commit.dimensions)
+        numbered = rows.with_columns(serial=pl.int_range(pl.len()) + self._next_serial)
+        self._next_serial += len(rows)
+        self.table(name).add(numbered.select(*columns).cast(columns).to_arrow())
+        self._changed.add(name)
+
+    def delete(self, name: Table, rows: pl.DataFrame) -> None:
+        """Delete rows that were read with their `serial`."""
+        if rows.is_empty():
+            return
+        self.table(name).delete(col("serial").isin(rows["serial"].to_list()))
+        self._changed.add(name)
+
+    def publish(self, *, purge: bool = False) -> None:
+        """Commit. With `purge`, deleted rows have left the disk too when this returns."""
+        if self._changed:
+            due = purge or self.commit.purge_due
+            self._record(uncompacted=self.commit.uncompacted + 1, purge_due=due)
+        if self.commit.purge_due or self.commit.uncompacted >= _COMPACT_EVERY:
+            self._compact()
+
+    def _compact(self) -> None:
+        """Lance compacts and cleans up in one call, which would delete the version that the
+        record names. A tag holds that version until the record has moved on; a second pass
+        then finds nothing to compact and deletes it."""
+        options = {"target_rows_per_fragment": _FRAGMENT_ROWS}
+        if self.commit.purge_due:
+            options["materialize_deletions_threshold"] = 0
+        while True:
+            for name in COLUMNS:
+                table = self.table(name)
+                tag = table.tags.update if _TAG in table.tags.list() else table.tags.create
+                tag(_TAG, self.commit.versions[name])
+                _optimize(table, options)
+            self._changed = {n for n in COLUMNS if self.table(n).version != self.commit.versions[n]}
+            if not self._changed:
+                break
+            self._record()
+        self._record(uncompacted=0, purge_due=False)
+
+    def _record(self, **fields: Any) -> None:
+        for name in self._changed:
+            _sync_since(self.folder / "tables" / f"{name}.lance", self._synced_at - _CLOCK_SLACK)
+        versions = self.commit.versions | {name: self.table(name).version for name in self._changed}
+        commit = replace(self.commit, versions=versions, next_serial=self._next_serial, **fields)
+        write_commit(self.folder, commit)
+        self.commit, self._changed, self._synced_at = commit, set(), time.time()
+
+    def _open(self, name: Table) -> Any:
+        table = self._database.open_table(name)
+        if table.version != self.commit.versions[name]:
+            # A writer died here, and an append would carry its rows forward.
+            table.restore(self.commit.versions[name])
+            self._changed.add(name)
+        return table
+
+
+def create_tables(folder: Path, scope: str, embedder: str, dimensions: int) -> Commit:
+    database: Any = lancedb.connect(folder / "tables")
+    if any(database.open_table(name).count_rows() for name in _finished_tables(folder)):
+        raise SpindleError(f"{folder} has data but no {RECORD}. Restore it from a backup.")
+    versions = {}
+    for name in COLUMNS:
+        empty = pl.DataFrame(schema=schema(name, dimensions)).to_arrow()
+        versions[name] = database.create_table(name, schema=empty.schema, mode="overwrite").version
+    _sync_since(folder, 0)
+    commit = Commit(scope, random_id(), embedder, dimensions, versions)
+    write_commit(folder, commit)
+    sync(folder.parent)
+    return commit
+
+
+def _finished_tables(folder: Path) -> set[str]:
+    return {path.parents[1].stem for path in folder.glob("tables/*.lance/_versions/*.manifest")}
+
+
+def _optimize(table: Any, options: dict[str, int]) -> None:
+    with warnings.catch_warnings():
+        # It warns of other users of the table. The lock keeps writers out, and readers retry.
+        warnings.filterwarnings("ignore", "optimize\\(cleanup_older_than=0\\)")
+        table.optimize(
+            cleanup_older_than=timedelta(0), delete_unverified=True, compaction_options=options
+        )
+
+
+def _sync_since(folder: Path, moment: float) -> None:
+    """Lance leaves its files in the page cache, and the record must not outlive them."""
+    for path in (*folder.rglob("*"), folder):
+        if path.stat().st_mtime >= moment:
+            sync(path)

@@ -1,0 +1,84 @@
+"""The weights of recall, each with its reason. They are not promised from version to version.
+
+Cues are added to a memory's standing, which is counted in standard deviations of the scope.
+"""
+
+import warnings
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from spindle.errors import SpindleWarning
+
+
+def _share(default: float, reason: str) -> Any:
+    return Field(default, ge=0, le=1, description=reason)
+
+
+def _amount(default: float, reason: str) -> Any:
+    return Field(default, ge=0, le=1000, description=reason)
+
+
+class Tuning(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    # Similarity
+    vector_share: float = _share(0.7, "Cosine's share against BM25, whose tail is the longer")
+    foreign_vector_share: float = _share(0.1, "The same, in a language the embedder does not know")
+    bm25_k1: float = _amount(1.2, "How soon repeating a term stops counting")
+    bm25_b: float = _share(0.6, "How much a long text is marked down")
+
+    # Conversations
+    short_turn: float = _amount(60, "Terms; a longer turn stands alone and leans less on others")
+    borrowed_terms: float = _share(0.5, "Credit for a term that only the next or last turn has")
+    answer_lift: float = _share(0.5, "How far a reply rises toward the question that matched")
+    conversation_lift: float = _share(0.2, "How far a turn rises toward its conversation's best")
+    other_author: float = _share(0.6, "Activation of turns by someone the question does not name")
+
+    # Cues
+    title_cue: float = _amount(5, "The question names its title")
+    chance_title: float = _share(0.2, "Of that, for a title in lower case, which may be chance")
+    name_cue: float = _amount(3, "It mentions a name or identifier that the question has")
+    cue_sharing: float = _share(0.55, "A title or name that n memories fit is divided by n to this")
+    author_cue: float = _amount(3, "The question names its author")
+    role_cue: float = _amount(1, "“I” or “you” in the question, in a chat with an assistant")
+    citation_cue: float = _amount(8, "It is the article or clause cited, which settles the matter")
+    time_cue: float = _amount(2, "It happened in, or tells of, the time asked about")
+    telling_days: float = _amount(7, "People tell of a thing for this long after; half the cue")
+
+    # Activation
+    seeds: int = Field(8, ge=1, le=100, description="The best direct matches, where it starts")
+    seed_softness: float = Field(
+        0.2, gt=0, description="A seed weighs exp((similarity − 1) / this)"
+    )
+    hops: int = Field(2, ge=1, le=3, description="From memory to memory, by a concept or an edge")
+    later_hop: float = _share(0.4, "What each hop after the first keeps")
+    most_arcs: int = Field(60, ge=1, description="A hub with more of one relation is not crossed")
+    about: float = _share(1.0, "From a concept to a passage about it")
+    about_fan: float = _share(0.2, "That is divided by their number to this power")
+    mentions: float = _share(0.7, "From a concept to a passage that only mentions it")
+    mentions_fan: float = _share(0.35, "That is divided by their number to this power")
+    common_concept: float = _share(0.3, "Into a concept that n mention: divided by n / 3 to this")
+    named_concept: float = _share(0.35, "Into a concept in the question, which matched already")
+    turn_concept: float = _share(0.3, "From a turn to a name in it, mostly a form of address")
+    next: float = _share(0.7, "To the passage that follows")
+    previous: float = _share(0.65, "To the passage before")
+    unanswered: float = _amount(1, "Gain for having the question's terms that the seed lacks")
+    off_topic: float = _share(0.3, "Loss for having nothing to do with the question")
+
+    # The empty answer
+    unfamiliar: float = _amount(0.5, "Evidence (see docs/recall.md) at which every score is 0")
+    familiar: float = _amount(0.7, "Evidence from which scores are not marked down")
+
+    # Ranking
+    archived: float = _share(0.8, "What an archived memory keeps of its score, with `deep`")
+    direct: float = _share(0.5, "Similarity from which a hit counts as found directly")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _warn_of_unknown_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                message = f"tuning.{key} is ignored: it is misspelt, or no longer a weight."
+                warnings.warn(message, SpindleWarning, stacklevel=2)
+        return values
