@@ -2,10 +2,12 @@
 
 import re
 
+ARTICLE = 5  # the level of the division that citations name
+
 _NUMBER = r"(?:\d+[a-zđ]?(?:\.\d+)*|[IVXLC]+|thứ \w+)"
 _LEVELS = {
     "phần": 1, "part": 1, "chương": 2, "chapter": 2, "mục": 3, "tiểu mục": 4,
-    "điều": 5, "article": 5, "rule": 5, "section": 5, "§": 5,
+    "điều": ARTICLE, "article": ARTICLE, "rule": ARTICLE, "section": ARTICLE, "§": ARTICLE,
 }  # fmt: skip
 _HEADING = re.compile(
     rf"(?P<word>(?i:{'|'.join(_LEVELS)})) ?(?P<number>{_NUMBER})(?!\w)(?P<rest>.*)"

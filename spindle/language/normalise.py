@@ -3,7 +3,8 @@
 import re
 import unicodedata
 
-_CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f\u00ad\ufeff\ufffe\uffff\ud800-\udfff]")
+_COLOURS = r"\x1b\[[\d;]*[mK]"  # a terminal's, as found in logs
+_CONTROLS = re.compile(_COLOURS + "|[\x00-\x08\x0e-\x1f\x7f\u00ad\ufeff\ufffe\uffff\ud800-\udfff]")
 _LINE_ENDS = re.compile("\r\n?")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
@@ -23,3 +24,9 @@ def unaccented(text: str) -> str:
 
 def fold(text: str) -> str:
     return unaccented(text).casefold()
+
+
+def one_line(text: str, width: int) -> str:
+    """The start of a text, cut at a space if there is one."""
+    line = " ".join(text[: 4 * width].split())
+    return line if len(line) <= width else line[:width].rsplit(" ", 1)[0] + "…"

@@ -25,7 +25,6 @@ _MARKS = (
 )
 _PADDING = b"\x00\x1a"  # left at the end by a crashed write, and by DOS
 _CONTROLS = re.compile("[\x00-\x06\x0e-\x19\x1c-\x1f]")  # logs have bell, backspace and escape
-_TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")  # clean alone would leave "[32m" in a log
 _DECLARATION = re.compile(
     rb"""(?:<meta\s[^>]*?charset|<\?xml\s[^>]*?encoding|\A(?:#.*\n)?#.*?coding)"""
     rb"""\s*[=:]\s*["']?([\w-]+)""",
@@ -69,7 +68,7 @@ def decode(data: bytes) -> Decoded:
     if encoding := _unicode_encoding(data[:SAMPLE_BYTES]):
         return _decode_as(data, encoding)
     with suppress(UnicodeDecodeError):
-        return Decoded(_tidy(data.decode()))
+        return Decoded(clean(data.decode()))
     if _is_mostly_utf8(data):
         return _decode_as(data, "utf-8")
     if encoding := _declared_encoding(data) or _windows_encoding(data[:GUESS_BYTES]):
@@ -79,15 +78,11 @@ def decode(data: bytes) -> Decoded:
 
 def _decode_as(data: bytes, encoding: str) -> Decoded:
     try:
-        return Decoded(_tidy(data.decode(encoding)))
+        return Decoded(clean(data.decode(encoding)))
     except UnicodeDecodeError as error:
         line = clean(data[: error.start].decode(encoding, "replace")).count("\n") + 1
     warning = f"bytes that are not valid {encoding.upper()} became \ufffd, first on line {line}"
-    return Decoded(_tidy(data.decode(encoding, "replace")), (warning,))
-
-
-def _tidy(text: str) -> str:
-    return clean(_TERMINAL_COLOUR.sub("", text))
+    return Decoded(clean(data.decode(encoding, "replace")), (warning,))
 
 
 def _control_share(text: str) -> float:
@@ -157,4 +152,4 @@ def _guess(data: bytes) -> Decoded:
     best = from_bytes(data).best()
     encoding = best.encoding if best else "cp1252"
     warning = f"not UTF-8, so read as {encoding} by a guess; if it looks wrong, save it as UTF-8"
-    return Decoded(_tidy(data.decode(encoding, "replace")), (warning,))
+    return Decoded(clean(data.decode(encoding, "replace")), (warning,))

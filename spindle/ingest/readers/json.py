@@ -30,7 +30,7 @@ _BROKEN_TO_THE_END = "not valid JSON, so nothing from here on was read"
 
 
 def read_json(text: str, options: ReadOptions, *, must_be_records: bool) -> Document:
-    rows, unit = _rows(unfenced(text))
+    rows, unit = json_rows(text)
     objects = [row.values for row in rows if not isinstance(row.values, str)]
     lone = len(rows) == 1 and unit == "line"
     # A lone object with other keys beside `text` is more likely settings, such as colours.
@@ -50,8 +50,9 @@ def _is_all_fields(keys: Iterable[str]) -> bool:
     return FIELDS.issuperset(map(field_name, keys))
 
 
-def _rows(text: str) -> tuple[list[Row], str]:
+def json_rows(text: str) -> tuple[list[Row], str]:
     """The rows, and what a failure should count: lines or, in an array, records."""
+    text = unfenced(text)
     start = _skip_gap(text, 0)
     if array := _ARRAY.match(text, start):
         rows, end = _sequence(text, array.end())

@@ -12,6 +12,7 @@ from spindle.ingest.readers.plain import MAX_HEADING_CHARS, superscript
 from spindle.ingest.readers.tables import inline_table, repeated, table_block
 from spindle.ingest.readers.word_package import Package, integer, is_on, open_package, value
 from spindle.ingest.readers.word_styles import Styles
+from spindle.language.legacy_fonts import is_legacy_vietnamese
 from spindle.language.legal import division_level
 from spindle.language.normalise import clean
 
@@ -39,7 +40,6 @@ def _is_in_legacy_font(package: Package, blocks: tuple[Block, ...]) -> bool:
     fonts = (*package.document.iter("rFonts"), *package.part("styles").iter("rFonts"))
     if not any(font.get("ascii", "").lower().startswith((".vn", "vni-")) for font in fonts):
         return False
-    from spindle.ingest.readers.pages.pdf.legacy_fonts import is_legacy_vietnamese
 
     return is_legacy_vietnamese("\n".join(block.text for block in blocks))
 

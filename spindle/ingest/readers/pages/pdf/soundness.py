@@ -2,8 +2,8 @@
 
 import re
 
-from spindle.ingest.readers.pages.pdf.legacy_fonts import is_legacy_vietnamese
 from spindle.ingest.readers.pages.pdf.text_layer import TextLayer
+from spindle.language.legacy_fonts import is_legacy_vietnamese
 
 _MAX_LOST = 0.05  # of the characters; leaves room for the odd logo or piece of a large bracket
 _MAX_UNMAPPED = 0.1  # formulas use a few glyphs that have no character

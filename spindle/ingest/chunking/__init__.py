@@ -1,0 +1,70 @@
+"""The chunk stage: a document in, passages that the embedder can read whole out."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from spindle.ingest.chunking.boundaries import split
+from spindle.ingest.chunking.sections import Section, sections, title_of
+from spindle.ingest.document import Block, Content, Document, Record
+from spindle.models.embedder import Embedder
+
+_CONTEXT_SHARE = 0.25  # of the embedder's room; the rest is for the passage itself
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    text: str
+    context: str  # its title and heading path, shortened to fit beside it
+    title: str | None
+    headings: tuple[str, ...] = ()
+    content: Content = "text"
+    confidence: float = 1.0
+    pages: tuple[int, ...] = ()
+    lines: tuple[int, int] | None = None
+    part: int = 0  # of its section or record
+    record: Record | None = None
+
+
+def chunk(document: Document, name: str, embedder: Embedder) -> list[Chunk]:
+    """Cut by structure, then where the subject shifts. `name` stands in for a missing title."""
+    title = title_of(document, name)
+    units = sections(document.blocks, title) + [_as_section(r) for r in document.records]
+    count = cache(lambda text: embedder.count_tokens([text])[0])
+    limit = int(embedder.room * _CONTEXT_SHARE)
+    chunks: list[Chunk] = []
+    for unit, size in zip(units, embedder.count_tokens([u.text for u in units]), strict=True):
+        context = _shortened(unit.context_parts(), lambda text: count(text) <= limit)
+        room = embedder.room - count(context) - 1
+        spans = [(0, len(unit.text))] if size <= room else split(unit, room, embedder.count_tokens)
+        chunks += _chunks(unit, spans, context)
+    return chunks
+
+
+def _as_section(record: Record) -> Section:
+    return Section(record.title, (), [Block(record.text)], record)
+
+
+def _shortened(parts: Sequence[str], fits: Callable[[str], bool]) -> str:
+    """Give up the middle of a heading path first, then the end of what is left."""
+    parts = list(parts)
+    while len(parts) > 2 and not fits(" › ".join(parts)):
+        del parts[1]
+    while not fits(context := " › ".join(parts)):
+        longest = max(range(len(parts)), key=lambda i: len(parts[i]))
+        parts[longest] = parts[longest][: len(parts[longest]) * 4 // 5].rsplit(" ", 1)[0]
+    return context
+
+
+def _chunks(unit: Section, spans: list[tuple[int, int]], context: str) -> Iterator[Chunk]:
+    common = Chunk("", context, unit.title, unit.headings, unit.content, record=unit.record)
+    for part, (start, end) in enumerate(spans):
+        blocks = unit.blocks_between(start, end)
+        yield replace(
+            common,
+            text=unit.text[start:end],
+            confidence=min(block.confidence for block in blocks),
+            pages=tuple(sorted({block.page for block in blocks if block.page})),
+            lines=unit.lines_between(start, end),
+            part=part,
+        )

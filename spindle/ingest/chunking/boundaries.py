@@ -1,0 +1,167 @@
+"""Where to cut a section that is too long for the embedder.
+
+Every place where a cut could go is a gap, and gaps are ordered: by what they part (clauses,
+paragraphs, lines, sentences, words), then by how few terms the text on their two sides shares.
+A gap is cut when the stretch between the nearest better gaps on either side is too long. So
+whether it is cut depends only on text about a chunk away, and an edit moves no distant boundary.
+
+Shared terms stand for shared meaning here (Hearst's TextTiling). Unlike sentence vectors they
+cost nothing, are the same on every run, and work where the embedder does not know the language.
+"""
+
+import re
+import zlib
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
+from enum import IntEnum
+from itertools import accumulate, pairwise
+from math import sqrt
+
+from spindle.ingest.chunking.sections import Section
+from spindle.language.citations import CLAUSE
+from spindle.language.detect import FUNCTION_WORDS
+from spindle.language.sentences import sentence_starts
+from spindle.language.terms import WORD, word_terms
+
+TokenCounter = Callable[[Sequence[str]], list[int]]
+
+_WINDOW = 400  # characters on each side of a gap whose terms are compared
+_SMALL = 0.25  # of the room; a cut that leaves less than this is the last choice of its kind
+# An unbroken run is one unknown token to BERT, however long; such a chunk would still be no use.
+_MOST_CHARACTERS_A_TOKEN = 12
+
+
+class Gap(IntEnum):
+    """What a cut would part. The higher, the better a place."""
+
+    CHARACTER = 0
+    WORD = 1
+    HEADING = 2  # from its text
+    PHRASE = 3
+    WRAPPED_LINE = 4
+    SENTENCE = 5
+    LINE = 6
+    PARAGRAPH = 7
+    CLAUSE = 8
+
+
+_LINE_START = re.compile(r"\n++(?=[ \t]*+\S)")
+_LIST_ITEM = re.compile(r"\s*(?:[-*•+]|\(?\w{1,2}[.)])\s")
+_LAST_RESORTS = (
+    (Gap.PHRASE, re.compile(r"[;:,]\s++|[、，；]")),
+    (Gap.WORD, re.compile(r"\s++")),
+    (Gap.CHARACTER, re.compile(r".{24}", re.DOTALL)),
+    (Gap.CHARACTER, re.compile(r".", re.DOTALL)),
+)
+
+
+def split(section: Section, room: int, count_tokens: TokenCounter) -> list[tuple[int, int]]:
+    """Spans of the section's text, each of at most `room` tokens, that leave out only space."""
+    text = section.text
+    gaps = _structural_gaps(section)
+    sizes: dict[tuple[int, int], int] = {}
+    for kind, pattern in _LAST_RESORTS:
+        for start, end in _measured(text, gaps, sizes, count_tokens):
+            if sizes[start, end] > room:
+                found = (match.end() for match in pattern.finditer(text, start, end))
+                gaps |= {offset: kind for offset in found if offset < end}
+    atoms = _measured(text, gaps, sizes, count_tokens)
+    offsets = [0, *(end for _, end in atoms)]
+    tokens = [0, *accumulate(sizes[atom] for atom in atoms)]
+    merits = _merits(text, offsets, tokens, gaps, room)
+    cuts = [0, *(offsets[i] for i in _needed(merits, tokens, room)), len(text)]
+    return [span for start, end in pairwise(cuts) if (span := _trimmed(text, start, end))]
+
+
+def _structural_gaps(section: Section) -> dict[int, Gap]:
+    text, prose = section.text, section.content not in ("code", "table")
+    gaps = dict.fromkeys(sentence_starts(text), Gap.SENTENCE) if prose else {}
+    for match in _LINE_START.finditer(text):
+        at = match.end()
+        if prose and CLAUSE.match(text, at):
+            gaps[at] = Gap.CLAUSE
+        elif len(match[0]) > 1:
+            gaps[at] = Gap.PARAGRAPH if prose or not text[at].isspace() else Gap.LINE
+        elif not prose:
+            gaps[at] = Gap.SENTENCE
+        else:
+            gaps[at] = Gap.LINE if _LIST_ITEM.match(text, at) else gaps.get(at, Gap.WRAPPED_LINE)
+    for block, after in zip(section.blocks, section.starts[1:], strict=False):
+        if block.heading:
+            gaps[after] = Gap.HEADING
+        elif block.text.endswith(":"):  # it introduces what follows
+            gaps[after] = Gap.SENTENCE
+    return gaps
+
+
+def _measured(
+    text: str, gaps: dict[int, Gap], sizes: dict[tuple[int, int], int], count_tokens: TokenCounter
+) -> list[tuple[int, int]]:
+    """The stretches between gaps. Those that `sizes` lacks are added to it."""
+    atoms = list(pairwise([0, *sorted(gaps), len(text)]))
+    new = [atom for atom in atoms if atom not in sizes]
+    texts = [text[start:end] for start, end in new]
+    for atom, piece, size in zip(new, texts, count_tokens(texts), strict=True):
+        # A word cut in two can take a token more than its halves did.
+        margin = int(len(piece) > 1 and not piece[-1].isspace())
+        sizes[atom] = max(size + margin, len(piece.strip()) // _MOST_CHARACTERS_A_TOKEN)
+    return atoms
+
+
+def _merits(
+    text: str, offsets: list[int], tokens: list[int], gaps: dict[int, Gap], room: int
+) -> list[tuple[float, ...]]:
+    """How good a place each offset is for a cut. The section's two ends are the best."""
+    end = (float("inf"),)
+    inner = [
+        # The checksum breaks ties by what the text says, not by where it stands.
+        (gaps[at], -_cohesion(text, at) if gaps[at] >= Gap.SENTENCE else 0, _checksum(text, at))
+        for at in offsets[1:-1]
+    ]
+    plain: list[tuple[float, ...]] = [end, *inner, end]
+    merits: list[tuple[float, ...]] = [end]
+    for i in range(1, len(plain) - 1):
+        first = bisect_right(tokens, tokens[i] - _SMALL * room)
+        last = bisect_left(tokens, tokens[i] + _SMALL * room)
+        leaves_no_scrap = plain[i] >= max(plain[first:last])
+        merits.append((plain[i][0], leaves_no_scrap, *plain[i][1:]))
+    return [*merits, end]
+
+
+def _needed(merits: list[tuple[float, ...]], tokens: list[int], room: int) -> list[int]:
+    """The gaps that lie between two better ones more than `room` apart.
+
+    Of equal gaps, as in a text that repeats itself, each is cut only once the chunk is full.
+    """
+    needed = [0]
+    for i in range(1, len(merits) - 1):
+        left, right = i - 1, i + 1
+        while merits[left] <= merits[i] and tokens[i] - tokens[left] <= room:
+            if left == needed[-1] and merits[left] == merits[i]:
+                break
+            left -= 1
+        while merits[right] < merits[i] and tokens[right] - tokens[left] <= room:
+            right += 1
+        if tokens[right] - tokens[left] > room:
+            needed.append(i)
+    return needed[1:]
+
+
+def _cohesion(text: str, at: int) -> float:
+    """The cosine between the sets of terms before and after an offset."""
+    before, after = _terms(text[max(0, at - _WINDOW) : at]), _terms(text[at : at + _WINDOW])
+    return len(before & after) / sqrt(len(before) * len(after) or 1)
+
+
+def _terms(text: str) -> set[str]:
+    return {word_terms(word)[0] for word in set(WORD.findall(text.lower())) - FUNCTION_WORDS}
+
+
+def _checksum(text: str, at: int) -> int:
+    return zlib.crc32(text[max(0, at - 32) : at + 32].encode())
+
+
+def _trimmed(text: str, start: int, end: int) -> tuple[int, int] | None:
+    """Without the space at its ends, but for the first line's indentation."""
+    piece = text[start:end].rstrip()
+    return (end - len(text[start:end].lstrip("\n")), start + len(piece)) if piece else None

@@ -1,0 +1,105 @@
+"""By rule: which named things each passage is about or mentions, and how it is tagged."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from spindle.ingest.chunking import Chunk
+from spindle.language import tags
+from spindle.language.citations import (
+    article_number,
+    citations,
+    clause_numbers,
+    document_numbers,
+    law_keys,
+    number_keys,
+)
+from spindle.language.detect import is_vietnamese
+from spindle.language.names import identifiers, name_key, names, title_names
+
+_LAW_NUMBER_WITHIN = 400  # characters; later numbers are those of the laws that it rests on
+
+
+@dataclass
+class Subjects:
+    """Of one passage. Concepts are keys, each with its name as written here."""
+
+    about: dict[str, str] = field(default_factory=dict)
+    mentions: dict[str, str] = field(default_factory=dict)
+    tags: list[str] = field(default_factory=list)
+
+
+def subjects(document: Sequence[Chunk], document_id: str) -> Iterator[Subjects]:
+    """For each chunk of one document, in order."""
+    # "Điều 15" with no law named is a concept of this document alone.
+    this_law = document_id
+    articles = [_article(chunk) for chunk in document]
+    laws = _law_keys(document) if any(articles) else ()
+    clauses: list[str] = []
+    for position, (chunk, article) in enumerate(zip(document, articles, strict=True)):
+        found = _named(chunk, opens_document=position == 0)
+        found.tags += map(tags.law, laws)
+        if article:
+            # A chunk that starts inside a clause belongs to the last one begun before it.
+            begun = clause_numbers(chunk.text)
+            continues = position and articles[position - 1] == article
+            carried = clauses[-1:] if continues and not clause_numbers(chunk.text[:6]) else []
+            clauses = carried + begun
+            found.tags += [tags.article(article), *(tags.clause(article, c) for c in clauses)]
+            label = " ".join(_article_heading(chunk).split()[:2]).rstrip(".:")
+            found.about |= {_article_key(law, article): label for law in (this_law, *laws)}
+        for cited in citations(chunk.text):
+            for law in cited.laws[:1] or ([this_law] if any(articles) else []):
+                found.mentions.setdefault(_article_key(law, cited.article), cited.written)
+        for key in found.about:
+            found.mentions.pop(key, None)
+        yield found
+
+
+def _named(chunk: Chunk, *, opens_document: bool) -> Subjects:
+    vietnamese = is_vietnamese(chunk.text)
+    titles = title_names(chunk.title) if chunk.title else []
+    # Every part of a record is about its title; of a long file, only the opening.
+    about = [*titles] if chunk.record or opens_document else []
+    if chunk.headings and chunk.part == 0:
+        about += names(chunk.headings[-1], vietnamese=vietnamese)
+    mentions = identifiers(chunk.text) + document_numbers(chunk.text)
+    if chunk.content != "code":
+        mentions += names(chunk.text, vietnamese=vietnamese)
+    labels = [tag for title in titles for tag in tags.named(tags.TITLE, title)]
+    if chunk.record and (author := chunk.record.author):
+        # One is called by the first name in English and by the last in Vietnamese.
+        for name in (author, *author.split()[:1], *author.split()[-1:]):
+            labels += tags.named(tags.AUTHOR, name)
+    return Subjects(_keyed(about), _keyed(mentions), sorted(set(labels)))
+
+
+def _keyed(written: Sequence[str]) -> dict[str, str]:
+    return {key: name for name in reversed(written) if (key := name_key(name))}
+
+
+def _article_heading(chunk: Chunk) -> str:
+    """A record has no headings: its title or its first line may be one."""
+    candidates = chunk.headings[::-1]
+    if chunk.record:
+        candidates = (chunk.title or "", chunk.record.text[:200].partition("\n")[0])
+    return next((heading for heading in candidates if article_number(heading)), "")
+
+
+def _article(chunk: Chunk) -> str | None:
+    return article_number(_article_heading(chunk))
+
+
+def _law_keys(document: Sequence[Chunk]) -> tuple[str, ...]:
+    """The names and the number by which a law is cited."""
+    first = document[0]
+    label = (first.record and first.record.source) or ""
+    keys = [*law_keys(first.title or ""), *law_keys(label)]
+    preamble = " ".join(chunk.text for chunk in document[:3] if not _article(chunk))
+    opening = f"{label} {preamble[:_LAW_NUMBER_WITHIN].partition('Căn cứ')[0]}"
+    for number in document_numbers(opening)[:1]:
+        keys += number_keys(number)
+    return tuple(dict.fromkeys(keys))
+
+
+def _article_key(law: str, article: str) -> str:
+    return f"{law} § {article}"

@@ -1,0 +1,23 @@
+"""The embed stage: a vector for each passage, made only where none is stored for its text."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from spindle.ingest.enrich import with_context
+from spindle.models.embedder import Embedder
+from spindle.store.changes import Subgraph
+
+
+def embed(graph: Subgraph, known: pl.DataFrame | None, embedder: Embedder) -> tuple[Subgraph, int]:
+    """`known` has `digest` and `vector`. Also returns how many texts were embedded."""
+    vectors = [] if known is None else [known.unique("digest")]
+    wanted = graph.nodes.unique("digest", keep="first", maintain_order=True)
+    if known is not None:
+        wanted = wanted.join(known, on="digest", how="anti", maintain_order="left")
+    if texts := [with_context(*row) for row in wanted.select("context", "text").rows()]:
+        vectors.append(wanted.select("digest", vector=pl.Series(embedder.embed(texts))))
+    if not vectors:
+        return graph, 0
+    nodes = graph.nodes.join(pl.concat(vectors), on="digest", how="left", maintain_order="left")
+    return replace(graph, nodes=nodes), len(texts)

@@ -1,0 +1,99 @@
+"""The enrich stage: chunks in, passages with their context, concepts and edges out.
+
+All of it is by rule. What a language model writes about a chunk belongs here too, in `context`:
+stored apart from the text, and indexed and embedded with it.
+"""
+
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+from typing import Any
+
+import polars as pl
+
+from spindle.ids import digest, make_id
+from spindle.ingest.chunking import Chunk
+from spindle.ingest.concepts import subjects
+from spindle.ingest.passages import Passage, documents, identify
+from spindle.language.periods import find_period
+from spindle.language.terms import index_terms
+from spindle.store.changes import Subgraph
+from spindle.store.schemas import COLUMNS, frame
+
+# Raise it when reading, chunking or enriching changes: stored sources are then read again.
+RULES = 1
+
+
+def enrich(
+    chunks: Sequence[Chunk], source_id: str, extractor: str, tombstones: Collection[str] = ()
+) -> Subgraph:
+    nodes: list[dict[str, Any]] = []
+    edges: list[tuple[str, str, str]] = []
+    concepts: dict[str, tuple[str, str]] = {}
+    for document_id, document in documents(identify(chunks, source_id, tombstones)).items():
+        edges += [(first.id, "next", second.id) for first, second in pairwise(document)]
+        found = subjects([passage.chunk for passage in document], document_id)
+        for passage, subject in zip(document, found, strict=True):
+            nodes.append(_node(passage, subject.tags))
+            for relation, named in (("about", subject.about), ("mentions", subject.mentions)):
+                for key, name in named.items():
+                    if key not in concepts:
+                        concepts[key] = (make_id("concept", key), name)
+                    edges.append((passage.id, relation, concepts[key][0]))
+    provenance = {
+        "source_id": pl.lit(source_id),
+        "extractor": pl.lit(f"{extractor}, rules {RULES}"),
+    }
+    return Subgraph(
+        frame("nodes", nodes).with_columns(**provenance),
+        _edges(edges).with_columns(**provenance),
+        frame(
+            "concepts", [{"id": id, "key": k, "text": name} for k, (id, name) in concepts.items()]
+        ),
+    )
+
+
+def with_context(context: str, text: str) -> str:
+    """What is embedded and indexed for a passage."""
+    return f"{context}\n{text}" if context else text
+
+
+def _node(passage: Passage, tags: list[str]) -> dict[str, Any]:
+    chunk, record = passage.chunk, passage.chunk.record
+    embedded = with_context(chunk.context, chunk.text)
+    # Words have no limit, so they get the heading path that the embedder had no room for.
+    unabridged = " › ".join(h for h in (chunk.title, *chunk.headings) if h and h not in embedded)
+    told = find_period(chunk.text, record.at) if record and record.at else None
+    return {
+        "id": passage.id,
+        "kind": "passage",
+        "status": "active",
+        "pinned": False,
+        "ref": record and record.ref,
+        "text": chunk.text,
+        "title": chunk.title,
+        "source": record and record.source,
+        "author": record and record.author,
+        "at": record and record.at,
+        "told_start": told and told.start,
+        "told_end": told and told.end,
+        "document": passage.document,
+        "whole": passage.whole,
+        "index": passage.index,
+        "content": chunk.content,
+        "confidence": chunk.confidence,
+        "pages": list(chunk.pages),
+        "headings": list(chunk.headings),
+        "lines": list(chunk.lines or ()),
+        "context": chunk.context,
+        "digest": digest(embedded),
+        "terms": index_terms(with_context(unabridged, embedded)),
+        "tags": tags,
+    }
+
+
+def _edges(triples: list[tuple[str, str, str]]) -> pl.DataFrame:
+    ends = pl.DataFrame(
+        triples, dict.fromkeys(("tail", "relation", "head"), pl.String), orient="row"
+    )
+    ruled = ends.with_columns(weight=pl.lit(1, pl.Float32), made_by=pl.lit("rule"))
+    return ruled.match_to_schema(COLUMNS["edges"], missing_columns="insert")

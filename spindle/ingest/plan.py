@@ -1,0 +1,194 @@
+"""What an ingest has to do: the files named, set against the sources stored."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+
+from spindle.errors import InvalidInput
+from spindle.ids import make_id
+from spindle.ingest.enrich import RULES
+from spindle.ingest.walk import walk
+from spindle.results import Failure
+from spindle.store.changes import Change, Source, read_sources, read_tombstones
+from spindle.store.erasure import path_key
+from spindle.store.naming import resolved
+from spindle.store.scope import Scope
+from spindle.store.snapshot import Snapshot
+
+# A commit costs as much as a small file does, so small files share one. An interrupted run loses
+# one batch at most.
+_BATCH_FILES = 32
+_BATCH_BYTES = 512 * 1024
+
+
+@dataclass
+class Plan:
+    batches: list[list[Change]] = field(default_factory=list)  # files to read, a commit a batch
+    bookkeeping: list[Change] = field(default_factory=list)  # moved, vanished or back again
+    folders: list[str] = field(default_factory=list)
+    unchanged: int = 0
+    failures: list[Failure] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def files(self) -> int:
+        return sum(map(len, self.batches))
+
+
+@dataclass(frozen=True)
+class _Stored:
+    sources: list[Source] = field(default_factory=list)
+    tombstones: dict[str, frozenset[str]] = field(default_factory=dict)
+    folders: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> "_Stored":
+        folders = snapshot.rows("folders")["path"].to_list()
+        return cls(read_sources(snapshot), read_tombstones(snapshot), folders)
+
+
+def make_plan(scope: Scope, paths: Sequence[str | Path], *, even_forgotten: bool = False) -> Plan:
+    """With no paths, plans for the folders that were ingested before."""
+    stored = scope.read(_Stored.of) or _Stored()
+    if not paths and not stored.folders:
+        raise InvalidInput("Name the files or folders to ingest: none is remembered in this scope.")
+    plan = Plan()
+    files = _list_files(paths or stored.folders, scope.store, plan)
+    matcher = _Matcher(stored, even_forgotten)
+    to_read = []
+    for path, folder in files.items():
+        try:
+            digest, size = _digest(path)
+        except OSError as error:
+            plan.failures.append(Failure(str(path), _cause(error)))
+            continue
+        change = matcher.change_for(str(path), folder, digest)
+        if change is None:
+            plan.warnings.append(f"{path}: it was forgotten; --even-forgotten takes it in again")
+        elif _needs_reading(change):
+            to_read.append((change, size))
+        elif change.after != change.before:
+            plan.bookkeeping.append(change)
+        else:
+            plan.unchanged += 1
+    plan.batches = list(_batched(to_read))
+    plan.bookkeeping += matcher.vanished_from(plan.folders)
+    return plan
+
+
+class _Matcher:
+    """Finds the stored source that a file is: the one at its path, or one that moved there."""
+
+    def __init__(self, stored: _Stored, even_forgotten: bool) -> None:
+        self._tombstones = stored.tombstones
+        self._even_forgotten = even_forgotten
+        self._unmatched = {source.path: source for source in stored.sources}
+        self._forgotten = {key: id for id, keys in stored.tombstones.items() for key in keys}
+        self._taken = {source.id for source in stored.sources}
+        self._by_digest: dict[str, list[Source]] = {}
+        for source in stored.sources:
+            self._by_digest.setdefault(source.digest, []).append(source)
+
+    def change_for(self, path: str, folder: str | None, digest: str) -> Change | None:
+        """None if these very bytes were forgotten."""
+        before = self._unmatched.pop(path, None) or self._moved(digest)
+        if before is None and digest in self._forgotten and not self._even_forgotten:
+            return None
+        id = before.id if before else self._new_id(path, digest)
+        folder = folder or (before.folder if before else None)
+        after = Source(id, path, folder, digest, rules=RULES)
+        tombstones = self._tombstones.get(id, frozenset())
+        return Change(before, after, tombstones, None, self._even_forgotten and bool(tombstones))
+
+    def vanished_from(self, folders: Sequence[str]) -> Iterator[Change]:
+        for source in self._unmatched.values():
+            inside = source.folder in folders or any(map(Path(source.path).is_relative_to, folders))
+            if inside and source.status == "active" and _is_gone(source.path):
+                tombstones = self._tombstones.get(source.id, frozenset())
+                yield Change(source, replace(source, status="archived"), tombstones)
+
+    def _moved(self, digest: str) -> Source | None:
+        for twin in self._by_digest.get(digest, ()):
+            if twin.path in self._unmatched and _is_gone(twin.path):
+                return self._unmatched.pop(twin.path)
+        return None
+
+    def _new_id(self, path: str, digest: str) -> str:
+        """A forgotten source gets its old id back, so that its passages' tombstones still hold."""
+        id = self._forgotten.get(path_key(path)) or self._forgotten.get(digest)
+        if id is None or id in self._taken:
+            fresh = (make_id("source", path, attempt) for attempt in count())
+            id = next(id for id in fresh if id not in self._taken and id not in self._tombstones)
+        self._taken.add(id)
+        return id
+
+
+def _needs_reading(change: Change) -> bool:
+    before = change.before
+    if before is None or change.lift_tombstones:
+        return True
+    return before.digest != change.after.digest or not before.complete or before.rules != RULES
+
+
+def _list_files(paths: Sequence[str | Path], store: Path, plan: Plan) -> dict[Path, str | None]:
+    """Each file once, with the folder that it was found in. Folders and faults go in the plan."""
+    files: dict[Path, str | None] = {}
+    for given in paths:
+        path = Path(resolved(given))
+        if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where it may not look
+            files.setdefault(path, None)
+            continue
+        listing = walk(path, skip=[store / "scopes", *([store] if store != path else [])])
+        files |= dict.fromkeys(listing.files, str(path))
+        plan.failures += [Failure(_printable(where), cause) for where, cause in listing.unreachable]
+        if not listing.files and not listing.unreachable:
+            plan.warnings.append(f"{_printable(path)}: it has no files but hidden or ignored ones")
+        if _printable(path) == str(path):
+            plan.folders.append(str(path))
+    for path in [path for path in files if _printable(path) != str(path)]:
+        plan.failures.append(Failure(_printable(path), "its path is not valid UTF-8; rename it"))
+        del files[path]
+    return files
+
+
+def _printable(path: Path) -> str:
+    return str(path).encode(errors="replace").decode()
+
+
+def _digest(path: Path) -> tuple[str, int]:
+    size = path.stat().st_size
+    if not path.is_file():  # opening a pipe would wait for ever
+        raise OSError(0, "not a regular file")
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest(), size
+
+
+def _is_gone(path: str) -> bool:
+    """Not if it is merely out of reach."""
+    try:
+        Path(path).stat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
+
+
+def _cause(error: OSError) -> str:
+    if isinstance(error, FileNotFoundError):
+        return "no such file or folder; check the path"
+    return f"cannot be read: {(error.strerror or 'unknown error').lower()}"
+
+
+def _batched(changes: Sequence[tuple[Change, int]]) -> Iterator[list[Change]]:
+    batch: list[Change] = []
+    total = 0
+    for change, size in changes:
+        if batch and (len(batch) == _BATCH_FILES or total + size > _BATCH_BYTES):
+            yield batch
+            batch, total = [], 0
+        batch.append(change)
+        total += size
+    if batch:
+        yield batch

@@ -1,0 +1,169 @@
+"""One ingest: its stages, bound to a scope, and the tally that becomes its report.
+
+`Memory.ingest` and the Prefect flow both drive this, so each stage is written once.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from spindle import progress
+from spindle.clock import Clock
+from spindle.errors import Unreadable
+from spindle.ids import random_id
+from spindle.ingest.chunking import Chunk, chunk
+from spindle.ingest.document import Document, ReadOptions
+from spindle.ingest.embed import embed
+from spindle.ingest.enrich import enrich
+from spindle.ingest.plan import Plan, make_plan
+from spindle.ingest.readers import read
+from spindle.models.embedder import load_embedder
+from spindle.results import Failure, Report
+from spindle.settings import Settings
+from spindle.store.changes import Change, Subgraph, apply, read_sources, remember_folders
+from spindle.store.scope import Scope
+from spindle.store.snapshot import Snapshot
+
+COUNTS = (
+    *("added", "updated", "unchanged", "moved", "archived", "restored"),  # files
+    *("passages_added", "passages_removed", "embedded"),
+)
+
+
+class IngestRun:
+    def __init__(
+        self, scope: Scope, settings: Settings, clock: Clock, id: str | None = None
+    ) -> None:
+        self.id = id or random_id()
+        self._scope = scope
+        self._clock = clock
+        self._embedder = load_embedder(settings.embedder)
+        password = settings.ingest.password
+        self._options = ReadOptions(
+            password=password.get_secret_value() if password else None,
+            ocr=settings.ingest.ocr,
+            ocr_languages=settings.ingest.ocr_languages,
+            date_order=settings.ingest.date_order,
+            timezone=settings.zone,
+        )
+        self._plan = Plan()
+        self._files_begun = 0
+        self._counts = Counter(dict.fromkeys(COUNTS, 0))
+        self._failures: list[Failure] = []
+        self._warnings: list[str] = []
+        self._partly_read: set[str] = set()
+
+    def all_stages(self, paths: Sequence[str | Path], *, even_forgotten: bool) -> Report:
+        for batch in self.plan(paths, even_forgotten=even_forgotten).batches:
+            ready = []
+            for file in batch:
+                with self.failing_alone(file):
+                    document = self.extract(file)
+                    chunks = self.chunk(file, document)
+                    graph = self.enrich(file, document, chunks)
+                    ready.append(self.embed(file, graph))
+            self.commit(ready)
+        return self.finish()
+
+    def plan(self, paths: Sequence[str | Path], *, even_forgotten: bool) -> Plan:
+        if commit := self._scope.head():
+            self._scope.require_embedder(commit, self._embedder.identity)
+        self._plan = make_plan(self._scope, paths, even_forgotten=even_forgotten)
+        self._counts["unchanged"] += self._plan.unchanged
+        self._failures += self._plan.failures
+        self._warnings += self._plan.warnings
+        return self._plan
+
+    @contextmanager
+    def failing_alone(self, file: Change) -> Iterator[None]:
+        """A file that cannot be read is reported, and the run goes on."""
+        progress.begin(file.name, self._files_begun, self._plan.files)
+        self._files_begun += 1
+        try:
+            yield
+        except Unreadable as error:
+            kept = " (what was stored from it before is kept)" if file.before else ""
+            self._failures.append(Failure(file.after.path, f"{error}{kept}"))
+
+    def extract(self, file: Change) -> Document:
+        path = file.after.path
+        document = read(Path(path), self._options)
+        self._warnings += [f"{path}: {warning}" for warning in document.warnings]
+        self._failures += [Failure(path, cause) for cause in document.failures]
+        if document.failures:
+            self._partly_read.add(path)
+        if not document.blocks and not document.records:
+            raise Unreadable("no part of it could be read")
+        return document
+
+    def chunk(self, file: Change, document: Document) -> list[Chunk]:
+        return chunk(document, Path(file.name).stem, self._embedder)
+
+    def enrich(self, file: Change, document: Document, chunks: Sequence[Chunk]) -> Subgraph:
+        tombstones = frozenset() if file.lift_tombstones else file.tombstones
+        return enrich(chunks, file.after.id, document.extractor, tombstones)
+
+    def embed(self, file: Change, graph: Subgraph) -> Change:
+        def stored(snapshot: Snapshot) -> pl.DataFrame:
+            return snapshot.rows("nodes", ["digest", "vector"], source_id=[file.after.id])
+
+        known = self._scope.read(stored) if file.before else None
+        graph, embedded = embed(graph, known, self._embedder)
+        self._counts["embedded"] += embedded
+        after = replace(file.after, complete=file.after.path not in self._partly_read)
+        return replace(file, after=after, graph=graph)
+
+    def commit(self, changes: Sequence[Change]) -> None:
+        """All of them in one commit, with the folders that they came from."""
+        if not changes:
+            return
+        head = self._scope.head()
+        width = head.dimensions if head else self._embedder.embed(["width"]).shape[1]
+        with self._scope.writing((self._embedder.identity, width)) as writer:
+            applied = apply(writer, changes, self._clock())
+            remember_folders(writer, self._plan.folders)
+            writer.publish()
+            rivals = read_sources(writer, id=[change.after.id for change in applied.stale])
+        self._counts.update(map(_outcome, applied.changes))
+        self._counts["passages_added"] += applied.passages_added
+        self._counts["passages_removed"] += applied.passages_removed
+        for change in applied.stale:
+            if change.after in rivals:  # another run did the very same
+                self._counts["unchanged"] += 1
+            else:
+                cause = "another process changed or forgot it meanwhile; ingest it again"
+                self._failures.append(Failure(change.after.path, cause))
+
+    def finish(self) -> Report:
+        """Record what moved or vanished, and report."""
+        self.commit(self._plan.bookkeeping)
+        if self._plan.folders and self._scope.head():
+            with self._scope.writing() as writer:
+                remember_folders(writer, self._plan.folders)
+                writer.publish()
+        self._warnings += [
+            f"{change.after.path}: it has vanished, and is archived until it comes back"
+            for change in self._plan.bookkeeping
+            if change.after.status == "archived"
+        ]
+        return Report(self.id, dict(self._counts), tuple(self._failures), tuple(self._warnings))
+
+
+def _outcome(change: Change) -> str:
+    before, after = change.before, change.after
+    if before is None:
+        return "added"
+    if before.path != after.path:
+        return "moved"
+    if before.status != after.status:
+        return "archived" if after.status == "archived" else "restored"
+    same = (before.digest, before.complete, before.rules) == (
+        after.digest,
+        after.complete,
+        after.rules,
+    )
+    return "unchanged" if same and not change.lift_tombstones else "updated"

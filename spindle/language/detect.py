@@ -1,0 +1,45 @@
+"""Which language a text is in, as far as that changes what Spindle does with it."""
+
+import re
+from collections.abc import Sequence
+
+from spindle.language.normalise import fold
+from spindle.language.wordlists import wordlist
+
+FUNCTION_WORDS = wordlist("en_function_words")
+
+# Letters that Vietnamese has and other Latin alphabets all but lack.
+_VIETNAMESE_LETTER = re.compile("[ăđơưĩũĂĐƠƯĨŨ\u1ea0-\u1ef9]")
+# A Vietnamese syllable without its diacritics: onset, vowels, and a final consonant.
+_SYLLABLE = re.compile(
+    r"(?:ngh?|[cgknpt]h|tr|qu|gi|[bcdghklmnprstvx])?"
+    r"(?:(?:ie|ye|uye|uo|oa|oe|ua|ue|uy|[aeiou])(?:ng|nh|ch|[cmnpt])?"
+    r"|[aeiouy][iouy]?|[iuy]a|[iy]eu|uo[iu]|oa[iy]|uay|uya)"
+)
+_SYLLABLE_SHARE = 0.7  # of the lower-case words; English prose has about 0.3
+_WORD = re.compile(r"[^\W\d_]+")
+_SAMPLE = 600  # characters
+
+
+def is_vietnamese(text: str) -> bool:
+    """Also when typed without diacritics. An English text with a Vietnamese name in it is not."""
+    words = _WORD.findall(text[:_SAMPLE])
+    common = [word for word in words if word.islower()] or words
+    if _VIETNAMESE_LETTER.search(" ".join(common)):
+        return _syllable_share(common) >= _SYLLABLE_SHARE / 2
+    telling = [word for word in common if word.lower() not in FUNCTION_WORDS]
+    english = [word for word in common if word.lower() in FUNCTION_WORDS and not _is_syllable(word)]
+    return len(telling) > 1 and not english and _syllable_share(telling) >= _SYLLABLE_SHARE
+
+
+def is_latin(text: str) -> bool:
+    letters = fold("".join(_WORD.findall(text[:_SAMPLE])))
+    return 2 * sum(map(str.isascii, letters)) >= len(letters)
+
+
+def _syllable_share(words: Sequence[str]) -> float:
+    return sum(map(_is_syllable, words)) / len(words)
+
+
+def _is_syllable(word: str) -> bool:
+    return bool(_SYLLABLE.fullmatch(fold(word)))

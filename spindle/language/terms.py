@@ -1,0 +1,64 @@
+"""The terms by which a text is indexed and a question is matched."""
+
+import re
+import threading
+from functools import lru_cache
+from itertools import pairwise
+
+import Stemmer
+
+from spindle.language.detect import FUNCTION_WORDS, is_vietnamese
+from spindle.language.normalise import fold, unaccented
+
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Thai, Lao, CJK
+_MARKS = "\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"  # vowel signs, which \w leaves out
+WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W{_UNSPACED}]+|[{_MARKS}])+")
+_STARTS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_PHRASE_END = re.compile(r"[.,;:!?()\"“”\n›]")
+
+_stemmer = Stemmer.Stemmer("english", 0)
+_stemming = threading.Lock()  # a stemmer keeps state between calls
+
+
+def index_terms(text: str) -> list[str]:
+    """Every term, as often as it occurs. Function words stay: "an" and "to" are Vietnamese too."""
+    terms = [term for word in WORD.findall(text) for term in word_terms(word)]
+    return terms + syllable_pairs(text) if is_vietnamese(text) else terms
+
+
+def content_words(question: str, *, vietnamese: bool) -> list[str]:
+    """The words worth matching. "IT" and "An" count, where "it" and "an" do not."""
+    words = WORD.findall(question)
+    if vietnamese:
+        return words
+    shouted = question.isupper() or question.istitle()
+
+    def counts(position: int, word: str) -> bool:
+        capitalised = word.isupper() or (position > 0 and word.istitle())
+        return word.lower() not in FUNCTION_WORDS or (capitalised and len(word) > 1 and not shouted)
+
+    return [word for position, word in enumerate(words) if counts(position, word)] or words
+
+
+def syllable_pairs(text: str) -> list[str]:
+    """Most Vietnamese words are two syllables written apart, and each alone means little."""
+    phrases = (WORD.findall(phrase) for phrase in _PHRASE_END.split(fold(text)))
+    return [f"{first} {second}" for words in phrases for first, second in pairwise(words)]
+
+
+@lru_cache(maxsize=1 << 16)
+def word_terms(word: str) -> tuple[str, ...]:
+    """ "Đường" → duong; "runTargets" → runtarget, run, target; "北京" → 北京, 北, 京."""
+    if _STARTS_UNSPACED.match(word):
+        return (*map("".join, pairwise(word)), *word)
+    bare = unaccented(word)
+    folded = bare.casefold()
+    whole = _stem(folded.replace("_", "") or folded)
+    parts = _IDENTIFIER_PART.findall(bare) if bare.isascii() else []
+    return (whole, *(_stem(part.lower()) for part in parts)) if len(parts) > 1 else (whole,)
+
+
+def _stem(word: str) -> str:
+    with _stemming:
+        return str(_stemmer.stemWord(word))

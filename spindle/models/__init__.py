@@ -1,0 +1,1 @@
+"""The models that Spindle runs or calls."""
