@@ -1,0 +1,107 @@
+"""Scoring recall against questions whose answers are known. It writes nothing."""
+
+import re
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean, median
+
+from spindle.clock import system_clock
+from spindle.errors import InvalidInput
+from spindle.ingest.readers.decoding import decode
+from spindle.ingest.readers.json import json_rows
+from spindle.ingest.readers.records import field_name
+from spindle.language.normalise import clean
+from spindle.recall.engine import Engine
+from spindle.recall.request import LONGEST_QUESTION, Channel, Request
+from spindle.results import Failure
+from spindle.settings import Settings
+from spindle.store.scope import Scope
+
+# Each adds to the one before, but for the first two.
+METHODS = {
+    "cosine": Channel.VECTORS,
+    "bm25": Channel.WORDS,
+    "both": Channel.VECTORS | Channel.WORDS,
+    "cues": Channel.VECTORS | Channel.WORDS | Channel.CUES,
+    "full": Channel.ALL,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    question: str
+    gold: frozenset[str]  # records' own ids, or memories' ids
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    recall: float  # the mean share of a question's gold ids among its first k hits
+    mrr: float  # the mean of 1 / the rank of the first gold hit
+    empty: float  # the share of questions that got no hits
+    p50_ms: float
+
+
+def read_queries(path: Path) -> tuple[list[Query], list[Failure]]:
+    try:
+        rows, unit = json_rows(decode(path.read_bytes()).text)
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    queries, failures = [], []
+    for row in rows:
+        try:
+            queries.append(_query(row.values))
+        except InvalidInput as error:
+            failures.append(Failure(str(path), f"{unit} {row.number}: {error}"))
+    if not queries:
+        raise InvalidInput(
+            f'{path} has no questions. Write one a line, as {{"question": "…", "gold": ["id"]}}.'
+        )
+    return queries, failures
+
+
+def unknown_gold(scope: Scope, queries: Sequence[Query]) -> list[str]:
+    """Gold ids that name nothing in the scope, and so can never be recalled."""
+    rows = scope.read(lambda snapshot: snapshot.rows("nodes", ["id", "ref"]))
+    stored = set() if rows is None else {*rows["id"], *rows["ref"]}
+    return sorted({id for query in queries for id in query.gold} - stored)
+
+
+def score(
+    engine: Engine, settings: Settings, queries: Sequence[Query], k: int, method: str
+) -> Score:
+    """Only the full recall may give an empty answer: the others are at their best without."""
+    now = system_clock().astimezone(settings.zone)
+    min_score = settings.recall.min_score if method == "full" else 0
+    shares, reciprocal_ranks, empty, seconds = [], [], [], []
+    for query in queries:
+        request = Request(
+            query.question, now, k, settings.recall.alpha, min_score, channels=METHODS[method]
+        )
+        started = time.perf_counter()
+        hits = engine.recall(request)
+        seconds.append(time.perf_counter() - started)
+        found = [query.gold & {hit.id, hit.ref} for hit in hits]
+        shares.append(len(frozenset().union(*found)) / len(query.gold))
+        reciprocal_ranks.append(next((1 / rank for rank, ids in enumerate(found, 1) if ids), 0))
+        empty.append(not hits)
+    return Score(fmean(shares), fmean(reciprocal_ranks), fmean(empty), 1000 * median(seconds))
+
+
+def _query(values: Mapping[str, object] | str) -> Query:
+    if isinstance(values, str):
+        raise InvalidInput(values)
+    fields = {field_name(name): value for name, value in values.items()}
+    question, gold = fields.get("question"), fields.get("gold")
+    if not isinstance(question, str) or not question.strip():
+        raise InvalidInput("no `question`")
+    if len(question) > LONGEST_QUESTION:
+        raise InvalidInput(f"the question is over {LONGEST_QUESTION:,} characters")
+    ids = gold if isinstance(gold, list) else [gold]
+    if not ids or not all(isinstance(id, str | int | float) and str(id).strip() for id in ids):
+        raise InvalidInput("`gold` should list the ids that answer it")
+    # As in records, 7 and 7.0 are the id "7".
+    return Query(
+        question, frozenset(re.sub(r"^(\d+)\.0$", r"\1", clean(str(id)).strip()) for id in ids)
+    )

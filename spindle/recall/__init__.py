@@ -1,0 +1,1 @@
+"""From a question to hits: cues, similarity, activation and ranking, over an index in memory."""

@@ -1,0 +1,146 @@
+"""What a question names outright: a title, an author, a name, an article of a law, a time."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+import numpy as np
+
+from spindle.language import tags
+from spindle.language.citations import citations, document_numbers, number_keys
+from spindle.language.detect import FUNCTION_WORDS
+from spindle.language.names import KEY_WORD, LONGEST_NAME, identifiers, name_key, names
+from spindle.language.normalise import fold
+from spindle.language.periods import find_period
+from spindle.recall.index import Index
+from spindle.recall.memories import Memories, hashed
+from spindle.recall.postings import Ints
+from spindle.tuning import Tuning
+
+_DAY = 86_400
+_MONTH = 31 * _DAY
+_MOST_WORDS = 100  # of a question that are searched for titles and authors
+_COMMON_NAME = 200  # memories; a name in more is left to the words
+_ROLES = {
+    "assistant": re.compile(r"\b(?:you|your|bạn)\b", re.IGNORECASE),
+    "user": re.compile(r"\b(?:I|my|tôi|mình)\b", re.IGNORECASE),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    kind: Literal[
+        "title", "author", "role", "name", "law", "article", "clause", "time", "soon after"
+    ]
+    written: str
+    slots: Ints  # the memories that fit it, each once
+    weight: float
+
+    def __str__(self) -> str:
+        return f"{self.kind} “{self.written}”"
+
+
+def find_cues(
+    question: str, vietnamese: bool, index: Index, now: datetime, tuning: Tuning
+) -> list[Cue]:
+    return [
+        *_titles_and_authors(question, index.memories, tuning),
+        *_role(question, index, tuning),
+        *_names(question, vietnamese, index, tuning),
+        *_citations(question, index.memories, tuning),
+        *_period(question, index, now, tuning),
+    ]
+
+
+def _tagged(memories: Memories, tag: str) -> Ints:
+    return memories.tags.find(hashed([tag]))[0].values
+
+
+def _titles_and_authors(question: str, memories: Memories, tuning: Tuning) -> Iterator[Cue]:
+    """Longest first: of "New York" and "York", only the first is named."""
+    written = list(KEY_WORD.finditer(question))[:_MOST_WORDS]
+    words = [fold(word[0]) for word in written]
+    spans = [
+        (start, start + length)
+        for length in range(LONGEST_NAME, 0, -1)
+        for start in range(len(words) - length + 1)
+    ]
+    phrases = [" ".join(words[a:b]) if b - a > 1 else written[a][0].casefold() for a, b in spans]
+    keys = hashed([kind + phrase for phrase in phrases for kind in (tags.TITLE, tags.AUTHOR)])
+    found, counts = memories.tags.find(keys)
+    has_capitals = question[1:] != question[1:].lower()
+    taken: list[tuple[int, int]] = []
+    for key in np.flatnonzero(counts).tolist():
+        (start, end), is_author = spans[key // 2], key % 2
+        text = question[written[start].start() : written[end - 1].end()]
+        unmarked = text.islower() or (start == 0 and text[1:] == text[1:].lower())
+        if unmarked and FUNCTION_WORDS.issuperset(words[start:end]):
+            continue
+        if any(a <= start and end <= b and b - a > end - start for a, b in taken):
+            continue
+        slots = found.values[found.which == key]
+        if not is_author:
+            by_chance = text.islower() and (has_capitals or end - start == 1)
+            weight = tuning.title_cue * (tuning.chance_title if by_chance else 1)
+            yield Cue("title", text, slots, weight / len(slots) ** tuning.cue_sharing)
+        elif text.lower() in _ROLES:
+            yield Cue("role", text, slots, tuning.role_cue)
+        elif not (text.islower() and has_capitals):  # "mark" among capitals is not Mark
+            yield Cue("author", text, slots, tuning.author_cue)
+        taken.append((start, end))
+
+
+def _role(question: str, index: Index, tuning: Tuning) -> Iterator[Cue]:
+    """In a chat with an assistant, "what did I …" is answered by the user's own turns."""
+    for role, pattern in _ROLES.items() if index.has_turns else ():
+        if pronoun := pattern.search(question):
+            if len(slots := _tagged(index.memories, tags.AUTHOR + role)):
+                yield Cue("role", pronoun[0], slots, tuning.role_cue)
+            return
+
+
+def _names(question: str, vietnamese: bool, index: Index, tuning: Tuning) -> Iterator[Cue]:
+    written = (*names(question, vietnamese=vietnamese), *identifiers(question))
+    known = {key: name for name in written if (key := name_key(name)) in index.graph.by_key}
+    for key, name in known.items():
+        if any(key != other and f" {key} " in f" {other} " for other in known):
+            continue
+        heads = index.graph.arcs_from(np.array([index.graph.by_key[key]]), _COMMON_NAME).heads
+        # In talk a name mostly addresses someone, and says nothing about them.
+        if len(slots := np.unique(heads[~index.memories["turn"][heads]])):
+            yield Cue("name", name, slots, tuning.name_cue / len(slots) ** tuning.cue_sharing)
+
+
+def _citations(question: str, memories: Memories, tuning: Tuning) -> Iterator[Cue]:
+    for number in document_numbers(question):
+        if len(slots := _tagged(memories, tags.law(number_keys(number)[0]))):
+            yield Cue("law", number, slots, tuning.title_cue)
+    for cited in citations(question):
+        slots = _tagged(memories, tags.article(cited.article))
+        for law in cited.laws:
+            if len(of_law := _tagged(memories, tags.law(law))):
+                slots = np.intersect1d(slots, of_law)
+                break
+        if len(slots):
+            yield Cue("article", cited.article, slots, tuning.citation_cue)
+        if cited.clause:
+            clause = _tagged(memories, tags.clause(cited.article, cited.clause))
+            if len(slots := np.intersect1d(slots, clause)):
+                yield Cue("clause", cited.clause, slots, tuning.citation_cue)
+
+
+def _period(question: str, index: Index, now: datetime, tuning: Tuning) -> Iterator[Cue]:
+    if not index.has_times or not (period := find_period(question, now)):
+        return
+    start, end = period.start.timestamp(), period.end.timestamp()
+    at, told_start, told_end = (index.memories[name] for name in ("at", "told_start", "told_end"))
+    # "Last year" overlaps every day of that year, yet says nothing of any one.
+    told = (told_start < end) & (told_end > start) & (told_end - told_start <= end - start + _MONTH)
+    within = ((at >= start) & (at < end)) | told
+    after = ~within & (at >= end) & (at < end + tuning.telling_days * _DAY)
+    if within.any():
+        yield Cue("time", period.written, np.flatnonzero(within), tuning.time_cue)
+    if after.any():
+        yield Cue("soon after", period.written, np.flatnonzero(after), tuning.time_cue / 2)

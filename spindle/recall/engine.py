@@ -1,0 +1,122 @@
+"""A question's way through recall: cues → similarity → activation → ranking."""
+
+import re
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from spindle.errors import SpindleError, SpindleWarning
+from spindle.language.detect import FUNCTION_WORDS, is_latin, is_vietnamese
+from spindle.language.normalise import clean
+from spindle.language.terms import WORD
+from spindle.models.embedder import load_embedder
+from spindle.recall.activation import spread
+from spindle.recall.cues import Cue, find_cues
+from spindle.recall.index import Index, refreshed
+from spindle.recall.postings import Floats
+from spindle.recall.ranking import Candidates, best_first, eligible, hits
+from spindle.recall.request import Channel, Request
+from spindle.recall.similarity import Match, familiarity, standing
+from spindle.recall.words import WordMatch, match_words
+from spindle.results import Hit
+from spindle.settings import Settings
+from spindle.store.scope import Scope
+
+T = TypeVar("T")
+
+
+class Engine:
+    def __init__(self, scope: Scope, settings: Settings) -> None:
+        self.index: Index | None = None
+        self._scope = scope
+        self._settings = settings
+        self._embedder = load_embedder(settings.embedder)
+        self._lock = threading.Lock()  # the index changes in place
+
+    def close(self) -> None:
+        with self._lock:
+            self.index = None
+
+    def recall(self, request: Request) -> list[Hit]:
+        with self._lock:
+            held, self.index = self.index, None  # one that fails to refresh is not kept
+            self.index = index = refreshed(held, self._scope)
+            if index is None or index.commit is None or not index.live_count:
+                return []
+            self._scope.require_embedder(index.commit, self._embedder.identity)
+            return self._search(request, index)
+
+    def _search(self, request: Request, index: Index) -> list[Hit]:
+        tuning, question = self._settings.tuning, clean(request.question)
+        visible = eligible(request, index)
+        if not visible.any():
+            return []
+        match = self._match(question, request, index)
+        standings = standing(match, index, tuning, lift=Channel.CUES in request.channels)
+        standings[~visible] = -np.inf
+        relative = standings / max(standings.max(), 1e-9)
+        seeds = best_first(relative, tuning.seeds)
+        weights = np.exp((relative[seeds] - 1) / tuning.seed_softness) * (relative[seeds] > 0)
+        found = Candidates(relative, seeds, weights, familiarity(match, seeds, tuning))
+        if found.familiarity < request.min_score:
+            return []
+        reached = None
+        if index.graph_fault:
+            _warn_without("the graph", index.graph_fault)
+        elif Channel.GRAPH in request.channels:
+            reached = _attempt(
+                "the graph", lambda: spread(seeds, weights, question, match, visible, index, tuning)
+            )
+        return hits(request, match, found, reached, index, tuning)
+
+    def _match(self, question: str, request: Request, index: Index) -> Match:
+        tuning, channels = self._settings.tuning, request.channels
+        vietnamese = is_vietnamese(question)
+        cues = []
+        if Channel.CUES in channels:
+            cues = find_cues(question, vietnamese, index, request.now, tuning)
+        subject = _without(cues, question)
+        cosine = words = None
+        if Channel.VECTORS in channels:
+            cosine = _attempt("vectors", lambda: self._cosine(subject, index))
+        if Channel.WORDS in channels:
+            borrow = Channel.CUES in channels
+            words = _attempt(
+                "words", lambda: match_words(subject, vietnamese, index, tuning, borrow=borrow)
+            )
+        if cosine is None and words is None:
+            raise SpindleError(
+                "Recall could match neither by vectors nor by words; see the warnings."
+            )
+        trusted = self._settings.embedder.multilingual or (not vietnamese and is_latin(question))
+        share = tuning.vector_share if trusted else tuning.foreign_vector_share
+        share = 0 if cosine is None else 1 if words is None else share
+        return Match(cosine, share, words or WordMatch.nothing(len(index.memories)), cues, trusted)
+
+    def _cosine(self, text: str, index: Index) -> Floats:
+        return np.asarray(index.memories["vector"] @ self._embedder.embed([text])[0])
+
+
+def _without(cues: Sequence[Cue], question: str) -> str:
+    """Who and when have done their work as cues. Left in, they would favour every turn that
+    greets that person, or says "yesterday"."""
+    subject = question
+    for cue in cues:
+        if cue.kind in ("author", "time"):
+            subject = re.sub(rf"\b{re.escape(cue.written)}(?!\w)(?:['’]s\b)?", "", subject)
+    return question if FUNCTION_WORDS.issuperset(WORD.findall(subject.lower())) else subject
+
+
+def _attempt(channel: str, work: Callable[[], T]) -> T | None:
+    try:
+        return work()
+    except Exception as error:  # noqa: BLE001 - whatever it is, the other channels can answer
+        _warn_without(channel, str(error) if isinstance(error, SpindleError) else repr(error))
+        return None
+
+
+def _warn_without(channel: str, cause: str) -> None:
+    warnings.warn(f"Recalled without {channel}. {cause}", SpindleWarning, stacklevel=2)

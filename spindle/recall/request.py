@@ -1,0 +1,56 @@
+"""A question with its options, checked once."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import Flag, auto
+from numbers import Integral, Real
+from pathlib import Path
+
+from spindle.errors import InvalidInput
+from spindle.store.items import TIERS, require_one_of
+
+LONGEST_QUESTION = 20_000  # characters
+
+
+class Channel(Flag):
+    """The parts of recall. `spindle eval` leaves some out, to show what each adds."""
+
+    VECTORS = auto()
+    WORDS = auto()
+    CUES = auto()
+    GRAPH = auto()
+    ALL = VECTORS | WORDS | CUES | GRAPH
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    question: str
+    now: datetime  # in the user's time zone
+    limit: int
+    alpha: float
+    min_score: float
+    deep: bool = False
+    kind: str | None = None
+    source: str | Path | None = None
+    since: datetime | None = None
+    before: datetime | None = None
+    channels: Channel = Channel.ALL
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.question, str) or not self.question.strip():
+            raise InvalidInput("The question is empty. Ask it in words.")
+        if len(self.question) > LONGEST_QUESTION:
+            raise InvalidInput(f"The question is over {LONGEST_QUESTION:,} characters. Shorten it.")
+        if not isinstance(self.limit, Integral) or self.limit < 1:
+            raise InvalidInput(f"limit should be a whole number from 1 up, not {self.limit!r}.")
+        for name in ("alpha", "min_score"):
+            if not isinstance(value := getattr(self, name), Real) or not 0 <= float(value) <= 1:
+                raise InvalidInput(f"{name} should be between 0 and 1, not {value!r}.")
+        for name in ("since", "before"):
+            if not isinstance(value := getattr(self, name), datetime | None):
+                raise InvalidInput(f"{name} should be a datetime, not {value!r}.")
+        require_one_of("kind", self.kind, TIERS)
+
+    def seconds(self, moment: datetime) -> float:
+        """A time that names no zone is in the user's."""
+        return (moment if moment.tzinfo else moment.replace(tzinfo=self.now.tzinfo)).timestamp()
