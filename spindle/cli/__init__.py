@@ -1,0 +1,57 @@
+"""The `spindle` command. Results go to stdout; progress, warnings and errors to stderr."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from spindle.cli import browse, evaluate, forget, ingest, recall
+from spindle.cli.terminal import complain, warn
+from spindle.errors import InvalidInput, SpindleError, SpindleWarning
+
+app = typer.Typer(
+    help="Long-term memory for agents and document collections.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("ingest", rich_help_panel="Take in")(ingest.ingest)
+app.command("recall", rich_help_panel="Look up")(recall.recall)
+app.command("show", rich_help_panel="Look up")(browse.show)
+app.command("list", rich_help_panel="Look up")(browse.list_)
+app.command("forget", rich_help_panel="Change")(forget.forget)
+app.command("eval", rich_help_panel="Check")(evaluate.evaluate)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"spindle {version('spindle-memory')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Exits with 0 on success, 1 if some or all of the work failed, and 2 on a wrong call."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # Windows pipes default to a code page without "ệ"
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", SpindleWarning)
+        warnings.showwarning = lambda message, *_, **__: warn(str(message))
+        try:
+            app(arguments, prog_name="spindle")
+        except SpindleError as error:
+            complain(str(error))
+            sys.exit(2 if isinstance(error, InvalidInput) else 1)

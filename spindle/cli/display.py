@@ -1,0 +1,100 @@
+"""How a memory and a hit look in the terminal."""
+
+import re
+
+from rich.text import Text
+
+from spindle.cli.terminal import out, plain, short_path
+from spindle.language.normalise import one_line
+from spindle.results import Hit, Item, Step
+
+_EXCERPT = 600  # characters of a hit; `show` prints it all
+_WIDTH = 100
+_INDENT = "   "
+_DOUBTFUL = 0.85  # OCR confidence
+_WALKED = {
+    ("about", False): "is about",
+    ("about", True): "is the subject of",
+    ("mentions", False): "mentions",
+    ("mentions", True): "is mentioned in",
+    ("next", False): "is followed by",
+    ("next", True): "follows",
+}
+
+
+def origin(item: Item) -> str:
+    """ "law.pdf, page 16" """
+    pages, lines = item.location.pages, item.location.lines
+    parts = [short_path(item.source or item.kind), item.ref and f"record {item.ref}"]
+    if pages:
+        parts.append(_range("page", pages[0], pages[-1]))
+    elif lines and not item.ref:
+        parts.append(_range("line", *lines))
+    parts += [item.author, f"{item.at:%Y-%m-%d}" if item.at else None]
+    parts.append(f"OCR {item.confidence:.0%} sure" if item.confidence < _DOUBTFUL else None)
+    parts.append(item.status if item.status != "active" else None)
+    return ", ".join(part for part in parts if part)
+
+
+def print_item(item: Item) -> None:
+    out.print(Text.assemble(plain(origin(item), "bold"), (f"  {item.id}", "dim")), soft_wrap=True)
+    for line in _body(item, item.text):
+        out.print(line, soft_wrap=True)
+
+
+def print_hit(rank: int, hit: Hit, *, explain: bool, alpha: float) -> None:
+    text = hit.text if len(hit.text) <= _EXCERPT else hit.text[:_EXCERPT].rsplit(" ", 1)[0] + " …"
+    figures = (f"  {hit.score:.2f}  {hit.id}", "dim")
+    out.print(Text.assemble(f"{rank}. ", plain(origin(hit), "bold"), figures), soft_wrap=True)
+    reasons = _explanation(hit, alpha) if explain else [_reason(hit)]
+    body = _body(hit, re.sub(r"\n\s*\n", "\n", text))
+    for paragraph in (*body, *(plain(reason, "green") for reason in reasons)):
+        for line in paragraph.wrap(out, min(out.width, _WIDTH) - len(_INDENT)):
+            line.rstrip()
+            out.print(Text(_INDENT) + line)
+    out.print()
+
+
+def _body(item: Item, text: str) -> list[Text]:
+    """Its place in its document, less what the text itself opens with, and the text."""
+    opening = " ".join(text[:400].split())
+    places = dict.fromkeys((item.title, *item.location.headings))
+    trail = [place for place in places if place and not opening.startswith(place)]
+    return [plain(" › ".join(trail), "cyan")] * bool(trail) + [plain(text)]
+
+
+def _reason(hit: Hit) -> str:
+    evidence = [*hit.cues, *([f"words ({', '.join(hit.words)})"] if hit.words else [])]
+    matched = f"matches by {', '.join(evidence) or 'meaning'}"
+    if hit.found_by == "direct":
+        return f"↳ {matched}"
+    if hit.found_by == "both":
+        return f"↳ {matched}; also linked to “{one_line(hit.path[0].label, 40)}”"
+    return f"↳ found by the graph: {_chain(hit.path)}"
+
+
+def _explanation(hit: Hit, alpha: float) -> list[str]:
+    weighed = abs(alpha * hit.similarity + (1 - alpha) * hit.activation - hit.score) < 1e-4
+    sum_ = f"{alpha:g} × similarity {hit.similarity:.2f}"
+    sum_ += f" + {1 - alpha:g} × activation {hit.activation:.2f}"
+    return [
+        f"score  {hit.score:.2f} = {sum_ if weighed else 'similarity alone (no edges to follow)'}",
+        f"words  {', '.join(hit.words) or 'none of those in the question'}",
+        *([f"cues   {', '.join(hit.cues)}"] if hit.cues else []),
+        f"graph  {_chain(hit.path) or 'reached from no other match'}",
+    ]
+
+
+def _chain(path: tuple[Step, ...]) -> str:
+    words = []
+    for position, step in enumerate(path):
+        if step.relation:
+            verb = _WALKED.get((step.relation, step.backward), step.relation)
+            words.append(f", which {verb}" if position > 1 else f" {verb}")
+        last = position == len(path) - 1
+        words.append(" this" if last else f" “{one_line(step.label, 48)}”")
+    return "".join(words).strip()
+
+
+def _range(noun: str, first: int, last: int) -> str:
+    return f"{noun} {first}" if first == last else f"{noun}s {first}–{last}"

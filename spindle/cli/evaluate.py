@@ -1,0 +1,63 @@
+"""`spindle eval`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.table import Column, Table
+
+from spindle import progress
+from spindle.cli import options
+from spindle.cli.terminal import counted, out, print_failures, print_json, progress_bars, warn
+from spindle.errors import NotFound
+
+_LABELS = {"bm25": "BM25", "cues": "both + cues", "full": "full recall"}
+
+
+def evaluate(
+    queries: Annotated[
+        Path, typer.Argument(help='JSON Lines of {"question": "…", "gold": ["record id", …]}.')
+    ],
+    limit: Annotated[int, typer.Option("--limit", "-k", min=1, help="The k of recall@k.")] = 5,
+    json: options.Json = False,
+    store: options.Store = None,
+    scope: options.Scope = None,
+    config: options.Config = None,
+) -> None:
+    """Score recall on your own questions, beside cosine and BM25. The store is not changed."""
+    from spindle import evaluation
+    from spindle.recall.engine import Engine
+    from spindle.store.scope import Scope
+
+    memory = options.open_memory(store, scope, config)
+    questions, failures = evaluation.read_queries(queries)
+    address = Scope.at(memory.store, memory.scope)
+    if address.head() is None:
+        raise NotFound(options.nothing_found(memory))
+    if unknown := evaluation.unknown_gold(address, questions):
+        warn(f"no memory has {counted(len(unknown), 'gold id')}, such as {unknown[0]!r}")
+    engine, scores = Engine(address, memory.settings), {}
+    with progress_bars("loading"):
+        for done, method in enumerate(evaluation.METHODS):
+            progress.begin(_LABELS.get(method, method), done, len(evaluation.METHODS))
+            scores[method] = evaluation.score(engine, memory.settings, questions, limit, method)
+    print_failures(failures)
+    if json:
+        print_json(
+            {"questions": len(questions), "k": limit, "methods": scores, "failures": failures}
+        )
+    else:
+        figures = (
+            Column(name, justify="right") for name in (f"recall@{limit}", "MRR", "empty", "p50")
+        )
+        table = Table(counted(len(questions), "question"), *figures, box=None, pad_edge=False)
+        for method, score in scores.items():
+            cells = (
+                f"{score.recall:.3f}",
+                f"{score.mrr:.3f}",
+                f"{score.empty:.0%}",
+                f"{score.p50_ms:.1f} ms",
+            )
+            table.add_row(_LABELS.get(method, method), *cells, style="bold" * (method == "full"))
+        out.print(table)
+    raise typer.Exit(1 if failures else 0)

@@ -1,0 +1,54 @@
+"""`spindle forget`"""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from spindle.cli import options
+from spindle.cli.display import origin
+from spindle.cli.terminal import counted, err, out, plain, print_json
+from spindle.errors import InvalidInput, SpindleError
+from spindle.language.normalise import one_line
+
+
+def forget(
+    id: Annotated[str | None, typer.Argument(help="A memory's id.", show_default=False)] = None,
+    source: Annotated[str | None, typer.Option(help="A file, folder or record source.")] = None,
+    everything: Annotated[bool, typer.Option("--everything", help="The whole scope.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    json: options.Json = False,
+    store: options.Store = None,
+    scope: options.Scope = None,
+    config: options.Config = None,
+) -> None:
+    """Erase a memory, a source or a scope, from recall and from disk. Your own files stay."""
+    if bool(id) + bool(source) + everything != 1:
+        raise InvalidInput("Say what to forget: an id, --source NAME, or --everything.")
+    with options.open_memory(store, scope, config) as memory:
+        if not yes:
+            if id:
+                item = memory.get(id)
+                what = f"“{one_line(item.text, 60)}” ({origin(item)})"
+            else:
+                passages = counted(len(memory.items(source=source)), "passage")
+                what = f"{passages} of {source or f'scope {memory.scope!r}'}"
+            _confirm(what)
+        report = memory.forget(id, source=source, everything=everything)
+    if json:
+        print_json(report)
+        return
+    passages = counted(report.counts["passages_forgotten"], "passage")
+    sources = report.counts["sources_forgotten"]
+    of_sources = f" of {counted(sources, 'source')}" if sources else ""
+    out.print(f"Erased {passages}{of_sources}.")
+
+
+def _confirm(what: str) -> None:
+    err.print(plain(f"Erase {what} for good? [y/N] "), end="", soft_wrap=True)
+    answer = sys.stdin.readline()
+    if not answer:
+        err.print()
+        raise InvalidInput("Nothing was erased, since nobody answered. Add --yes in a script.")
+    if answer.strip().lower() not in ("y", "yes"):
+        raise SpindleError("Nothing was erased.")

@@ -1,0 +1,91 @@
+"""`spindle ingest`"""
+
+import os
+import time
+from typing import Annotated
+
+import typer
+from rich.text import Text
+
+from spindle.cli import options
+from spindle.cli.prefect_runner import run_flow, run_url
+from spindle.cli.terminal import (
+    counted,
+    out,
+    print_failures,
+    print_json,
+    progress_bars,
+    warn,
+)
+from spindle.results import Report
+
+_FILE_COUNTS = ("added", "updated", "moved", "restored", "archived", "unchanged")
+
+
+def ingest(
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(help="Files and folders.", show_default="the folders ingested before"),
+    ] = None,
+    password: Annotated[
+        str | None, typer.Option(help="For encrypted PDFs. Or set SPINDLE_INGEST__PASSWORD.")
+    ] = None,
+    even_forgotten: Annotated[
+        bool, typer.Option("--even-forgotten", help="Take in again what `forget` erased.")
+    ] = False,
+    direct: Annotated[
+        bool, typer.Option("--direct", help="Run the same stages without starting Prefect.")
+    ] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show Prefect's log.")] = False,
+    json: options.Json = False,
+    store: options.Store = None,
+    scope: options.Scope = None,
+    config: options.Config = None,
+) -> None:
+    """Take in documents and records: extract → chunk → enrich → embed. Only what changed costs."""
+    started = time.monotonic()
+    if password:  # not a flow parameter, since Prefect stores those
+        os.environ["SPINDLE_INGEST__PASSWORD"] = password
+    with (
+        progress_bars("looking for changes" if direct else "starting Prefect"),
+        options.open_memory(store, scope, config) as memory,
+    ):
+        if direct:
+            report = memory.ingest(*paths or (), even_forgotten=even_forgotten)
+        else:
+            from spindle.store.naming import resolved
+
+            report = run_flow(
+                "ingest",
+                verbose=verbose,
+                paths=[resolved(path) for path in paths or ()],
+                store=str(memory.store),
+                scope=memory.scope,
+                config=config,
+                even_forgotten=even_forgotten,
+            )
+    for warning in report.warnings:
+        warn(warning)
+    print_failures(report.failures)
+    if json:
+        print_json(report)
+    else:
+        _print_summary(report, time.monotonic() - started)
+        if not direct and (url := run_url(report.run)):
+            out.print(f"  {url}", style="dim", soft_wrap=True)
+    raise typer.Exit(1 if report.failures else 0)
+
+
+def _print_summary(report: Report, seconds: float) -> None:
+    counts = report.counts
+    files = [f"{counts[name]:,} {name}" for name in _FILE_COUNTS if counts[name]]
+    if failed := len({failure.input for failure in report.failures}):
+        files.append(f"{failed:,} with failures")
+    mark = ("✗ ", "bold red") if failed else ("✓ ", "bold green")
+    out.print(
+        Text.assemble(mark, f"Files: {', '.join(files) or 'none'}", (f" ({seconds:.1f} s)", "dim"))
+    )
+    if counts["passages_added"] or counts["passages_removed"] or counts["embedded"]:
+        removed = f", {counts['passages_removed']:,} removed" * bool(counts["passages_removed"])
+        added = counted(counts["passages_added"], "passage")
+        out.print(f"  {added} added{removed}, {counts['embedded']:,} embedded")

@@ -1,0 +1,61 @@
+"""Running a flow from the command: on the server at PREFECT_API_URL, else on a temporary one."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+from spindle import project, telemetry
+from spindle.errors import SpindleError
+from spindle.results import Report
+
+_INSTEAD = "or add --direct to run without Prefect"
+
+
+def run_flow(name: str, *, verbose: bool, **parameters: Any) -> Report:
+    """The flow's report, also where part of its work failed."""
+    telemetry.opt_out()
+    os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_ENABLED", "true")
+    # The first start sets up a database, which on a slow disk outlasts Prefect's 20 seconds.
+    os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
+    if not verbose:  # the logs still reach the UI
+        os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    sys.path.insert(0, str(project.ROOT))
+    flow = getattr(import_module(f"flows.{name}"), name)
+    with _server():
+        try:
+            report: Report = flow(**parameters)
+        except import_module("tasks.ingest").PartlyIngested as partly:
+            report = partly.report
+    return report
+
+
+def run_url(run: str) -> str | None:
+    from prefect.settings import get_current_settings
+
+    ui = get_current_settings().ui_url
+    return f"{ui}/runs/flow-run/{run}" if ui else None
+
+
+@contextmanager
+def _server() -> Iterator[None]:
+    from prefect import get_client
+    from prefect.settings import get_current_settings
+
+    url = get_current_settings().api.url
+    try:
+        with get_client(sync_client=True) as client:
+            fault = client.api_healthcheck()
+    except (RuntimeError, OSError, ValueError) as error:
+        fault = error
+    if fault and url:
+        raise SpindleError(
+            f"No Prefect server answers at {url}. Start it, unset PREFECT_API_URL, {_INSTEAD}."
+        )
+    if fault:
+        raise SpindleError(
+            f"Prefect's temporary server did not start. See why with --verbose, {_INSTEAD}."
+        )
+    yield

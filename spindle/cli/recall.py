@@ -1,0 +1,73 @@
+"""`spindle recall`"""
+
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+from spindle.cli import options
+from spindle.cli.display import print_hit
+from spindle.cli.terminal import err, print_json
+
+_FILTERS = "Filters"
+_FORMATS = ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"]
+
+
+def recall(
+    question: Annotated[
+        list[str], typer.Argument(help="In any words, with or without diacritics.")
+    ],
+    limit: Annotated[int, typer.Option("--limit", "-n", help="At most this many hits.")] = 5,
+    alpha: Annotated[
+        float | None, typer.Option(help="Similarity's share of the score; 1 leaves the graph out.")
+    ] = None,
+    min_score: Annotated[
+        float | None, typer.Option(help="Drop hits below this; 0 always gives the nearest.")
+    ] = None,
+    deep: Annotated[bool, typer.Option("--deep", help="Search the archive too.")] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Show each score's parts.")] = False,
+    kind: Annotated[
+        str | None, typer.Option(help="Only this kind.", rich_help_panel=_FILTERS)
+    ] = None,
+    source: Annotated[
+        str | None,
+        typer.Option(help="Only this file, folder or record source.", rich_help_panel=_FILTERS),
+    ] = None,
+    since: Annotated[
+        datetime | None,
+        typer.Option(
+            formats=_FORMATS, metavar="DATE", help="From then on.", rich_help_panel=_FILTERS
+        ),
+    ] = None,
+    before: Annotated[
+        datetime | None,
+        typer.Option(
+            formats=_FORMATS, metavar="DATE", help="Before then.", rich_help_panel=_FILTERS
+        ),
+    ] = None,
+    json: options.Json = False,
+    store: options.Store = None,
+    scope: options.Scope = None,
+    config: options.Config = None,
+) -> None:
+    """Find what answers a question, by meaning, by word and by association."""
+    with options.open_memory(store, scope, config) as memory:
+        hits = memory.recall(
+            " ".join(question),
+            limit=limit,
+            alpha=alpha,
+            min_score=min_score,
+            deep=deep,
+            kind=kind,
+            source=source,
+            since=since,
+            before=before,
+        )
+        if not hits:
+            err.print(options.nothing_found(memory), soft_wrap=True)
+    if json:
+        print_json(hits)
+        return
+    share = memory.settings.recall.alpha if alpha is None else alpha
+    for rank, hit in enumerate(hits, 1):
+        print_hit(rank, hit, explain=explain, alpha=share)
