@@ -7,6 +7,10 @@ from typing import Literal
 
 FoundBy = Literal["direct", "graph", "both"]
 
+# The counts in an ingest's report.
+FILE_COUNTS = ("added", "updated", "moved", "restored", "archived", "unchanged")
+PASSAGE_COUNTS = ("passages_added", "passages_removed", "embedded")
+
 
 @dataclass(frozen=True, slots=True)
 class Location:

@@ -58,7 +58,7 @@ class IngestSettings(_Section):
 
 class RecallSettings(_Section):
     alpha: float = Field(0.5, ge=0, le=1, description="Similarity's share of the score")
-    min_score: float = Field(0.2, ge=0, le=1, description="Hits below it are dropped")
+    min_score: float = Field(0.15, ge=0, le=1, description="Hits below it are dropped")
 
 
 class Settings(BaseSettings):

@@ -31,7 +31,9 @@ class Tuning(BaseModel):
     # Conversations
     short_turn: float = _amount(60, "Terms; a longer turn stands alone and leans less on others")
     borrowed_terms: float = _share(0.5, "Credit for a term that only the next or last turn has")
-    answer_lift: float = _share(0.5, "How far a reply rises toward the question that matched")
+    answer_lift: float = _share(
+        0.35, "What a reply gains of the standing of the question before it"
+    )
     conversation_lift: float = _share(0.2, "How far a turn rises toward its conversation's best")
     other_author: float = _share(0.6, "Activation of turns by someone the question does not name")
 
@@ -52,7 +54,7 @@ class Tuning(BaseModel):
         0.2, gt=0, description="A seed weighs exp((similarity − 1) / this)"
     )
     hops: int = Field(2, ge=1, le=3, description="From memory to memory, by a concept or an edge")
-    later_hop: float = _share(0.4, "What each hop after the first keeps")
+    later_hop: float = _share(0.5, "What each hop after the first keeps")
     most_arcs: int = Field(60, ge=1, description="A hub with more of one relation is not crossed")
     about: float = _share(1.0, "From a concept to a passage about it")
     about_fan: float = _share(0.2, "That is divided by their number to this power")
@@ -67,8 +69,11 @@ class Tuning(BaseModel):
     off_topic: float = _share(0.3, "Loss for having nothing to do with the question")
 
     # The empty answer
-    unfamiliar: float = _amount(0.5, "Evidence (see docs/recall.md) at which every score is 0")
-    familiar: float = _amount(0.7, "Evidence from which scores are not marked down")
+    chance: float = _amount(0.17, "Evidence that a scope of one memory gives by chance")
+    chance_growth: float = _amount(0.1, "What each tenfold more memories add to it, up to 10,000")
+    doubt: float = Field(0.15, gt=0, description="Evidence beyond chance that earns full scores")
+    words_alone: float = _amount(2.5, "Weight of the terms found, where cosine is no evidence")
+    known_cue: float = _amount(0.2, "Evidence of naming an author or a time that the scope has")
 
     # Ranking
     archived: float = _share(0.8, "What an archived memory keeps of its score, with `deep`")

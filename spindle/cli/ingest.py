@@ -17,9 +17,7 @@ from spindle.cli.terminal import (
     progress_bars,
     warn,
 )
-from spindle.results import Report
-
-_FILE_COUNTS = ("added", "updated", "moved", "restored", "archived", "unchanged")
+from spindle.results import FILE_COUNTS, Report
 
 
 def ingest(
@@ -78,7 +76,7 @@ def ingest(
 
 def _print_summary(report: Report, seconds: float) -> None:
     counts = report.counts
-    files = [f"{counts[name]:,} {name}" for name in _FILE_COUNTS if counts[name]]
+    files = [f"{counts[name]:,} {name}" for name in FILE_COUNTS if counts[name]]
     if failed := len({failure.input for failure in report.failures}):
         files.append(f"{failed:,} with failures")
     mark = ("✗ ", "bold red") if failed else ("✓ ", "bold green")

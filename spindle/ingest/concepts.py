@@ -14,7 +14,7 @@ from spindle.language.citations import (
     number_keys,
 )
 from spindle.language.detect import is_vietnamese
-from spindle.language.names import identifiers, name_key, names, title_names
+from spindle.language.names import definitions, identifiers, name_key, names, title_names
 
 _LAW_NUMBER_WITHIN = 400  # characters; later numbers are those of the laws that it rests on
 
@@ -62,6 +62,7 @@ def _named(chunk: Chunk, *, opens_document: bool) -> Subjects:
     about = [*titles] if chunk.record or opens_document else []
     if chunk.headings and chunk.part == 0:
         about += names(chunk.headings[-1], vietnamese=vietnamese)
+    about += definitions(chunk.text)
     mentions = identifiers(chunk.text) + document_numbers(chunk.text)
     if chunk.content != "code":
         mentions += names(chunk.text, vietnamese=vietnamese)

@@ -22,16 +22,11 @@ from spindle.ingest.enrich import enrich
 from spindle.ingest.plan import Plan, make_plan
 from spindle.ingest.readers import read
 from spindle.models.embedder import load_embedder
-from spindle.results import Failure, Report
+from spindle.results import FILE_COUNTS, PASSAGE_COUNTS, Failure, Report
 from spindle.settings import Settings
 from spindle.store.changes import Change, Subgraph, apply, read_sources, remember_folders
 from spindle.store.scope import Scope
 from spindle.store.snapshot import Snapshot
-
-COUNTS = (
-    *("added", "updated", "unchanged", "moved", "archived", "restored"),  # files
-    *("passages_added", "passages_removed", "embedded"),
-)
 
 
 class IngestRun:
@@ -52,7 +47,7 @@ class IngestRun:
         )
         self._plan = Plan()
         self._files_begun = 0
-        self._counts = Counter(dict.fromkeys(COUNTS, 0))
+        self._counts = Counter(dict.fromkeys(FILE_COUNTS + PASSAGE_COUNTS, 0))
         self._failures: list[Failure] = []
         self._warnings: list[str] = []
         self._partly_read: set[str] = set()

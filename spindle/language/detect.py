@@ -16,6 +16,7 @@ _SYLLABLE = re.compile(
     r"(?:(?:ie|ye|uye|uo|oa|oe|ua|ue|uy|[aeiou])(?:ng|nh|ch|[cmnpt])?"
     r"|[aeiouy][iouy]?|[iuy]a|[iy]eu|uo[iu]|oa[iy]|uay|uya)"
 )
+_ENGLISH_ONLY = {word for word in FUNCTION_WORDS if len(word) > 1 and not _SYLLABLE.fullmatch(word)}
 _SYLLABLE_SHARE = 0.7  # of the lower-case words; English prose has about 0.3
 _WORD = re.compile(r"[^\W\d_]+")
 _SAMPLE = 600  # characters
@@ -23,23 +24,27 @@ _SAMPLE = 600  # characters
 
 def is_vietnamese(text: str) -> bool:
     """Also when typed without diacritics. An English text with a Vietnamese name in it is not."""
-    words = _WORD.findall(text[:_SAMPLE])
+    sample = text[:_SAMPLE]
+    if not _VIETNAMESE_LETTER.search(sample) and not _ENGLISH_ONLY.isdisjoint(sample.split()):
+        return False
+    words = _WORD.findall(sample)
     common = [word for word in words if word.islower()] or words
     if _VIETNAMESE_LETTER.search(" ".join(common)):
         return _syllable_share(common) >= _SYLLABLE_SHARE / 2
     telling = [word for word in common if word.lower() not in FUNCTION_WORDS]
-    english = [word for word in common if word.lower() in FUNCTION_WORDS and not _is_syllable(word)]
-    return len(telling) > 1 and not english and _syllable_share(telling) >= _SYLLABLE_SHARE
+    if len(telling) < 2 or any(word.lower() in _ENGLISH_ONLY for word in words):
+        return False
+    return _syllable_share(telling) >= _SYLLABLE_SHARE
 
 
 def is_latin(text: str) -> bool:
+    if text.isascii():
+        return True
     letters = fold("".join(_WORD.findall(text[:_SAMPLE])))
     return 2 * sum(map(str.isascii, letters)) >= len(letters)
 
 
 def _syllable_share(words: Sequence[str]) -> float:
-    return sum(map(_is_syllable, words)) / len(words)
-
-
-def _is_syllable(word: str) -> bool:
-    return bool(_SYLLABLE.fullmatch(fold(word)))
+    return sum(bool(_SYLLABLE.fullmatch(word)) for word in fold(" ".join(words)).split()) / len(
+        words
+    )

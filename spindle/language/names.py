@@ -20,6 +20,11 @@ _IDENTIFIER = re.compile(
     r"|[A-Za-z][A-Za-z\d]*+(?:_[A-Za-z\d]++)++"  # snake_case
     r"|[A-Z]{2,}+-\d[\w-]*)"  # SKU-8847
 )
+_DEFINITION = re.compile(
+    r"^[ \t]*+(?:(?:pub(?:\(\w+\))?|public|private|export|default|static|final|abstract|async) )*+"
+    r"(?:class|struct|enum|trait|interface|def|fn|func|function) (\w{3,80})\b(?= ?[({<:;]| [a-z]+ [A-Z]|$)",
+    re.MULTILINE,
+)
 _QUALIFIER = re.compile(r"\s*\([^()]*\)$")
 
 
@@ -43,6 +48,11 @@ def title_names(title: str) -> list[str]:
 
 def identifiers(text: str) -> list[str]:
     return [word for word in _IDENTIFIER.findall(text) if len(word) <= 80]
+
+
+def definitions(code: str) -> list[str]:
+    """The classes and functions that begin in a stretch of code."""
+    return _DEFINITION.findall(code)
 
 
 def names(text: str, *, vietnamese: bool) -> Iterator[str]:

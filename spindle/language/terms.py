@@ -9,6 +9,7 @@ import Stemmer
 
 from spindle.language.detect import FUNCTION_WORDS, is_vietnamese
 from spindle.language.normalise import fold, unaccented
+from spindle.language.wordlists import wordlist
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Thai, Lao, CJK
 _MARKS = "\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"  # vowel signs, which \w leaves out
@@ -16,6 +17,9 @@ WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W{_UNSPACED}]+|[{_MARKS}])+")
 _STARTS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _PHRASE_END = re.compile(r"[.,;:!?()\"“”\n›]")
+_QUESTION_WORDS = "|".join(sorted(wordlist("vi_question_words"), key=lambda w: (-len(w), w)))
+_ASKING = re.compile(rf"\b(?:{_QUESTION_WORDS.replace('_', ' ')})\b", re.IGNORECASE)
+_ASKING_UNACCENTED = re.compile(unaccented(_ASKING.pattern), re.IGNORECASE)
 
 _stemmer = Stemmer.Stemmer("english", 0)
 _stemming = threading.Lock()  # a stemmer keeps state between calls
@@ -24,14 +28,22 @@ _stemming = threading.Lock()  # a stemmer keeps state between calls
 def index_terms(text: str) -> list[str]:
     """Every term, as often as it occurs. Function words stay: "an" and "to" are Vietnamese too."""
     terms = [term for word in WORD.findall(text) for term in word_terms(word)]
-    return terms + syllable_pairs(text) if is_vietnamese(text) else terms
+    return terms + _syllable_pairs(text) if is_vietnamese(text) else terms
 
 
-def content_words(question: str, *, vietnamese: bool) -> list[str]:
-    """The words worth matching. "IT" and "An" count, where "it" and "an" do not."""
+def question_terms(question: str, *, vietnamese: bool) -> dict[str, str]:
+    """Each term worth matching, with the word that it came from ("" for a pair of syllables)."""
+    if not vietnamese:
+        return {term: word for word in _content_words(question) for term in word_terms(word)}
+    asking = _ASKING if question != unaccented(question) else _ASKING_UNACCENTED
+    subject = rest if WORD.search(rest := asking.sub(",", question)) else question
+    terms = {term: word for word in WORD.findall(subject) for term in word_terms(word)}
+    return terms | dict.fromkeys(_syllable_pairs(subject), "")
+
+
+def _content_words(question: str) -> list[str]:
+    """ "IT" and "An" count, where "it" and "an" do not."""
     words = WORD.findall(question)
-    if vietnamese:
-        return words
     shouted = question.isupper() or question.istitle()
 
     def counts(position: int, word: str) -> bool:
@@ -41,7 +53,7 @@ def content_words(question: str, *, vietnamese: bool) -> list[str]:
     return [word for position, word in enumerate(words) if counts(position, word)] or words
 
 
-def syllable_pairs(text: str) -> list[str]:
+def _syllable_pairs(text: str) -> list[str]:
     """Most Vietnamese words are two syllables written apart, and each alone means little."""
     phrases = (WORD.findall(phrase) for phrase in _PHRASE_END.split(fold(text)))
     return [f"{first} {second}" for words in phrases for first, second in pairwise(words)]

@@ -15,7 +15,7 @@ from spindle.models.embedder import Vectors, unit_length
 from spindle.settings import EmbedderSettings
 
 # On a CPU, batches of about this many tokens were the quickest: larger ones fall out of cache.
-_BATCH_TOKENS = 1024
+_BATCH_TOKENS = 512
 _TOKENISED_AT_ONCE = 4096  # texts; bounds memory, and is plenty to sort by length within
 
 

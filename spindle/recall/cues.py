@@ -11,17 +11,16 @@ import numpy as np
 from spindle.language import tags
 from spindle.language.citations import citations, document_numbers, number_keys
 from spindle.language.detect import FUNCTION_WORDS
-from spindle.language.names import KEY_WORD, LONGEST_NAME, identifiers, name_key, names
-from spindle.language.normalise import fold
+from spindle.language.names import identifiers, name_key, names
 from spindle.language.periods import find_period
 from spindle.recall.index import Index
 from spindle.recall.memories import Memories, hashed
 from spindle.recall.postings import Ints
+from spindle.recall.question import Question
 from spindle.tuning import Tuning
 
 _DAY = 86_400
 _MONTH = 31 * _DAY
-_MOST_WORDS = 100  # of a question that are searched for titles and authors
 _COMMON_NAME = 200  # memories; a name in more is left to the words
 _ROLES = {
     "assistant": re.compile(r"\b(?:you|your|bạn)\b", re.IGNORECASE),
@@ -42,15 +41,13 @@ class Cue:
         return f"{self.kind} “{self.written}”"
 
 
-def find_cues(
-    question: str, vietnamese: bool, index: Index, now: datetime, tuning: Tuning
-) -> list[Cue]:
+def find_cues(question: Question, index: Index, now: datetime, tuning: Tuning) -> list[Cue]:
     return [
         *_titles_and_authors(question, index.memories, tuning),
-        *_role(question, index, tuning),
-        *_names(question, vietnamese, index, tuning),
-        *_citations(question, index.memories, tuning),
-        *_period(question, index, now, tuning),
+        *_role(question.text, index, tuning),
+        *_names(question, index, tuning),
+        *_citations(question.text, index.memories, tuning),
+        *_period(question.text, index, now, tuning),
     ]
 
 
@@ -58,25 +55,18 @@ def _tagged(memories: Memories, tag: str) -> Ints:
     return memories.tags.find(hashed([tag]))[0].values
 
 
-def _titles_and_authors(question: str, memories: Memories, tuning: Tuning) -> Iterator[Cue]:
-    """Longest first: of "New York" and "York", only the first is named."""
-    written = list(KEY_WORD.finditer(question))[:_MOST_WORDS]
-    words = [fold(word[0]) for word in written]
-    spans = [
-        (start, start + length)
-        for length in range(LONGEST_NAME, 0, -1)
-        for start in range(len(words) - length + 1)
-    ]
-    phrases = [" ".join(words[a:b]) if b - a > 1 else written[a][0].casefold() for a, b in spans]
+def _titles_and_authors(question: Question, memories: Memories, tuning: Tuning) -> Iterator[Cue]:
+    """Of "New York" and "York", only the longer is named."""
+    spans, phrases = list(question.phrases), question.phrases.values()
     keys = hashed([kind + phrase for phrase in phrases for kind in (tags.TITLE, tags.AUTHOR)])
     found, counts = memories.tags.find(keys)
-    has_capitals = question[1:] != question[1:].lower()
+    has_capitals = question.text[1:] != question.text[1:].lower()
     taken: list[tuple[int, int]] = []
     for key in np.flatnonzero(counts).tolist():
         (start, end), is_author = spans[key // 2], key % 2
-        text = question[written[start].start() : written[end - 1].end()]
+        text = question.written(start, end)
         unmarked = text.islower() or (start == 0 and text[1:] == text[1:].lower())
-        if unmarked and FUNCTION_WORDS.issuperset(words[start:end]):
+        if unmarked and FUNCTION_WORDS.issuperset(question.phrases[start, end].split()):
             continue
         if any(a <= start and end <= b and b - a > end - start for a, b in taken):
             continue
@@ -101,8 +91,8 @@ def _role(question: str, index: Index, tuning: Tuning) -> Iterator[Cue]:
             return
 
 
-def _names(question: str, vietnamese: bool, index: Index, tuning: Tuning) -> Iterator[Cue]:
-    written = (*names(question, vietnamese=vietnamese), *identifiers(question))
+def _names(question: Question, index: Index, tuning: Tuning) -> Iterator[Cue]:
+    written = (*names(question.text, vietnamese=question.vietnamese), *identifiers(question.text))
     known = {key: name for name in written if (key := name_key(name)) in index.graph.by_key}
     for key, name in known.items():
         if any(key != other and f" {key} " in f" {other} " for other in known):
@@ -114,6 +104,8 @@ def _names(question: str, vietnamese: bool, index: Index, tuning: Tuning) -> Ite
 
 
 def _citations(question: str, memories: Memories, tuning: Tuning) -> Iterator[Cue]:
+    if not any(map(str.isdigit, question)):
+        return
     for number in document_numbers(question):
         if len(slots := _tagged(memories, tags.law(number_keys(number)[0]))):
             yield Cue("law", number, slots, tuning.title_cue)

@@ -9,23 +9,29 @@ from typing import TypeVar
 import numpy as np
 
 from spindle.errors import SpindleError, SpindleWarning
-from spindle.language.detect import FUNCTION_WORDS, is_latin, is_vietnamese
+from spindle.language.detect import FUNCTION_WORDS, is_latin
 from spindle.language.normalise import clean
 from spindle.language.terms import WORD
 from spindle.models.embedder import load_embedder
 from spindle.recall.activation import spread
 from spindle.recall.cues import Cue, find_cues
+from spindle.recall.familiarity import familiarity
 from spindle.recall.index import Index, refreshed
 from spindle.recall.postings import Floats
+from spindle.recall.question import Question
 from spindle.recall.ranking import Candidates, best_first, eligible, hits
 from spindle.recall.request import Channel, Request
-from spindle.recall.similarity import Match, familiarity, standing
+from spindle.recall.similarity import Match, standing
 from spindle.recall.words import WordMatch, match_words
 from spindle.results import Hit
 from spindle.settings import Settings
 from spindle.store.scope import Scope
 
 T = TypeVar("T")
+
+# BLAS spreads a product over threads, which then spin and slow the embedder by milliseconds.
+# Only a scan of more vectors than this wins that back.
+_THREADED = 50_000
 
 
 class Engine:
@@ -50,7 +56,7 @@ class Engine:
             return self._search(request, index)
 
     def _search(self, request: Request, index: Index) -> list[Hit]:
-        tuning, question = self._settings.tuning, clean(request.question)
+        tuning, question = self._settings.tuning, Question(clean(request.question))
         visible = eligible(request, index)
         if not visible.any():
             return []
@@ -60,7 +66,9 @@ class Engine:
         relative = standings / max(standings.max(), 1e-9)
         seeds = best_first(relative, tuning.seeds)
         weights = np.exp((relative[seeds] - 1) / tuning.seed_softness) * (relative[seeds] > 0)
-        found = Candidates(relative, seeds, weights, familiarity(match, seeds, tuning))
+        found = Candidates(
+            relative, seeds, weights, familiarity(match, seeds, index.live_count, tuning)
+        )
         if found.familiarity < request.min_score:
             return []
         reached = None
@@ -72,13 +80,13 @@ class Engine:
             )
         return hits(request, match, found, reached, index, tuning)
 
-    def _match(self, question: str, request: Request, index: Index) -> Match:
+    def _match(self, question: Question, request: Request, index: Index) -> Match:
         tuning, channels = self._settings.tuning, request.channels
-        vietnamese = is_vietnamese(question)
+        vietnamese = question.vietnamese
         cues = []
         if Channel.CUES in channels:
-            cues = find_cues(question, vietnamese, index, request.now, tuning)
-        subject = _without(cues, question)
+            cues = find_cues(question, index, request.now, tuning)
+        subject = _without(cues, question.text)
         cosine = words = None
         if Channel.VECTORS in channels:
             cosine = _attempt("vectors", lambda: self._cosine(subject, index))
@@ -91,13 +99,18 @@ class Engine:
             raise SpindleError(
                 "Recall could match neither by vectors nor by words; see the warnings."
             )
-        trusted = self._settings.embedder.multilingual or (not vietnamese and is_latin(question))
+        trusted = self._settings.embedder.multilingual or (
+            not vietnamese and is_latin(question.text)
+        )
         share = tuning.vector_share if trusted else tuning.foreign_vector_share
         share = 0 if cosine is None else 1 if words is None else share
         return Match(cosine, share, words or WordMatch.nothing(len(index.memories)), cues, trusted)
 
     def _cosine(self, text: str, index: Index) -> Floats:
-        return np.asarray(index.memories["vector"] @ self._embedder.embed([text])[0])
+        vectors, asked = index.memories["vector"], self._embedder.embed([text])[0]
+        return np.asarray(
+            vectors @ asked if len(vectors) > _THREADED else np.vecdot(vectors, asked)
+        )
 
 
 def _without(cues: Sequence[Cue], question: str) -> str:

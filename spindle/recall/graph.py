@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from spindle.language.normalise import fold
 from spindle.recall.postings import Floats, Ints, Postings, grown
 
 # A way is a relation and a direction: way 2r follows relation r, and way 2r + 1 goes against it.
@@ -19,6 +18,7 @@ ABOUT, ABOUT_BACK, MENTIONS, MENTIONS_BACK, NEXT, NEXT_BACK = range(WAYS)
 class Arcs:
     """Edges as they are walked, in parallel arrays."""
 
+    which: Ints  # the position of its tail among the vertices asked for
     tails: Ints
     heads: Ints
     ways: Ints
@@ -29,17 +29,12 @@ class Arcs:
 class Concept(NamedTuple):
     id: str
     name: str
-    key: str
-
-    @property
-    def folded(self) -> str:
-        return fold(self.key)
 
 
 class Graph:
     def __init__(self) -> None:
         self.by_key: dict[str, int] = {}  # concepts' vertices
-        self._concepts: list[tuple[str, str, str]] = []  # vertex -1 is the first
+        self._concepts: list[tuple[str, str]] = []  # vertex -1 is the first
         self.edge_count = 0
         self._concept_vertices: dict[str, int] = {}
         self._adjacency = Postings()  # vertex and way → edges
@@ -52,10 +47,10 @@ class Graph:
         return Concept(*self._concepts[~vertex])
 
     def add_concepts(self, rows: pl.DataFrame) -> None:
-        for concept in rows.select("id", "text", "key").rows():
-            vertex = self._concept_vertices.setdefault(concept[0], ~len(self._concepts))
-            self._concepts[~vertex : ~vertex + 1] = [concept]
-            self.by_key[concept[2]] = vertex
+        for id, name, key in rows.select("id", "text", "key").rows():
+            vertex = self._concept_vertices.setdefault(id, ~len(self._concepts))
+            self._concepts[~vertex : ~vertex + 1] = [(id, name)]
+            self.by_key[key] = vertex
 
     def add_edges(self, rows: pl.DataFrame, slots: dict[str, int]) -> None:
         concepts = self._concept_vertices
@@ -97,4 +92,5 @@ class Graph:
         found, fan = self._adjacency.find(keys, most)
         ways = found.which % WAYS
         heads = self._ends[found.values, 1 - ways % 2]
-        return Arcs(vertices[found.which // WAYS], heads, ways, found.weights, fan[found.which])
+        which = found.which // WAYS
+        return Arcs(which, vertices[which], heads, ways, found.weights, fan[found.which])

@@ -61,8 +61,14 @@ class Index:
     def leaning(self, short: float) -> Floats:
         """By slot, how much its meaning rests on its neighbours: 1 for a short turn, less for a
         long one, and 0 for what is no turn."""
-        lengths = np.maximum(self.memories["length"], 1)
-        return np.asarray(self.memories["turn"] * np.minimum(short / lengths, 1))
+        if short not in self._leanings:
+            lengths = np.maximum(self.memories["length"], 1)
+            self._leanings[short] = self.memories["turn"] * np.minimum(short / lengths, 1)
+        return self._leanings[short]
+
+    @cached_property
+    def _leanings(self) -> dict[float, Floats]:
+        return {}
 
     def can_follow(self, commit: Commit) -> bool:
         """False for another scope or an older copy, and once most of what is held is dead."""

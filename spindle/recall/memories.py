@@ -59,7 +59,7 @@ class Memories:
             "vector": rows["vector"].to_numpy(),
             "live": True,
             "turn": rows["author"].is_not_null().to_numpy(),
-            "asks": rows["text"].str.strip_chars_end().str.ends_with("?").to_numpy(),
+            "asks": rows["text"].str.contains("[?？]").to_numpy(),
             "length": rows["terms"].list.len().to_numpy(),
             "serial": rows["serial"].to_numpy(),
             "frame": len(self._frames),
@@ -82,8 +82,8 @@ class Memories:
 
 
 def hashed(terms: Sequence[str]) -> Ints:
-    """Keys for `terms` and `tags`. Polars' hash differs between its versions, so none is stored."""
-    return pl.Series(terms, dtype=pl.String).hash().to_numpy()
+    """Keys for `terms` and `tags`. Python's hash differs between processes, so none is stored."""
+    return np.fromiter(map(hash, terms), np.int64, len(terms))
 
 
 def _numbered(values: pl.Series, numbers: dict[Any, int]) -> Ints:
@@ -91,7 +91,8 @@ def _numbered(values: pl.Series, numbers: dict[Any, int]) -> Ints:
 
 
 def _inverted(lists: pl.Series, slots: Ints) -> tuple[Ints, Ints, Floats]:
-    keys = lists.explode(empty_as_null=False).hash().to_numpy()
+    coded = lists.explode(empty_as_null=False).to_arrow().dictionary_encode()
+    keys = hashed(coded.dictionary.to_pylist())[coded.indices.to_numpy()]
     owners = slots.astype(np.int32).repeat(lists.list.len().to_numpy())
     counted = pl.DataFrame({"key": keys, "slot": owners}).group_by("key", "slot").len()
     key, slot, count = counted.sort("key").get_columns()

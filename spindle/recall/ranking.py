@@ -4,6 +4,8 @@ score = alpha × similarity + (1 − alpha) × activation
 """
 
 from dataclasses import dataclass
+from functools import cache, partial
+from itertools import starmap
 
 import numpy as np
 
@@ -76,11 +78,12 @@ def hits(
     if request.deep:
         scores[~index.current] *= tuning.archived
     results = []
+    step = cache(partial(_step, index))  # paths share their first steps
     # The nudge orders what scores alike, and leaves out what is filtered.
     for slot in _one_for_each_record(scores + 1e-9 * found.relative, request.limit, index):
         if (score := float(scores[slot]) * found.familiarity) < request.min_score:
             break
-        path = _path(slot, spread, index) if alpha < 1 else ()
+        path = tuple(starmap(step, _path(slot, spread))) if spread and alpha < 1 else ()
         found_by: FoundBy = "direct"
         if path:
             found_by = "both" if similarity[slot] >= tuning.direct else "graph"
@@ -93,7 +96,7 @@ def hits(
             found_by=found_by,
             path=path,
             words=match.words.words_of(slot),
-            cues=tuple(str(cue) for cue in match.cues if slot in cue.slots),
+            cues=tuple(str(cue) for cue in match.cues if (cue.slots == slot).any()),
         )
         results.append(hit)
     return results
@@ -110,16 +113,13 @@ def _one_for_each_record(scores: Floats, limit: int, index: Index) -> list[int]:
         count *= 4
 
 
-def _path(slot: int, spread: Spread | None, index: Index) -> tuple[Step, ...]:
-    if spread is None:
-        return ()
+def _path(slot: int, spread: Spread) -> list[tuple[int, int | None]]:
     position = int(spread.slots.searchsorted(slot))
-    if slot not in spread.slots[position : position + 1] or spread.received[position] < _NOTICEABLE:
-        return ()
-    return tuple(_step(vertex, way, index) for vertex, way in spread.path(position))
+    reached = position < len(spread.slots) and spread.slots[position] == slot
+    return spread.path(position) if reached and spread.received[position] >= _NOTICEABLE else []
 
 
-def _step(vertex: int, way: int | None, index: Index) -> Step:
+def _step(index: Index, vertex: int, way: int | None) -> Step:
     relation, backward = (None, False) if way is None else (RELATIONS[way // 2], bool(way % 2))
     if vertex < 0:
         concept = index.graph.concept(vertex)

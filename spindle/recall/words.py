@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spindle.language.terms import content_words, syllable_pairs, word_terms
+from spindle.language.terms import question_terms
 from spindle.recall.index import Index
 from spindle.recall.memories import hashed
 from spindle.recall.postings import Floats, Found, Ints, Mask
@@ -43,12 +43,7 @@ def match_words(
 ) -> WordMatch:
     """With `borrow`, a short turn is also credited with the terms of the turns beside it."""
     memories, size = index.memories, len(index.memories)
-    written = {
-        term: word
-        for word in content_words(question, vietnamese=vietnamese)
-        for term in word_terms(word)
-    }
-    written |= dict.fromkeys(syllable_pairs(question) if vietnamese else (), "")
+    written = question_terms(question, vietnamese=vietnamese)
     keys = hashed(list(written))
     counts = memories.terms.count(keys)
     rarities = np.log(1 + (index.live_count - counts + 0.5) / (counts + 0.5))

@@ -8,6 +8,7 @@ name serials only, because Lance writes a delete's predicate to disk.
 from typing import Any, Literal
 
 import polars as pl
+import pyarrow as pa
 
 FORMAT = 1
 
@@ -89,4 +90,6 @@ def schema(table: Table, dimensions: int) -> pl.Schema:
 
 def frame(table: Table, rows: list[dict[str, Any]]) -> pl.DataFrame:
     """Rows for a table, with null in the columns that they leave out."""
-    return pl.DataFrame(rows, schema=COLUMNS[table])
+    empty = pl.DataFrame(schema=COLUMNS[table]).to_arrow()
+    # Arrow builds list columns from Python five times quicker than polars does.
+    return pl.DataFrame(pa.Table.from_pylist(rows, empty.schema))

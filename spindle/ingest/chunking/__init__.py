@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 
 from spindle.ingest.chunking.boundaries import split
 from spindle.ingest.chunking.sections import Section, sections, title_of
 from spindle.ingest.document import Block, Content, Document, Record
 from spindle.models.embedder import Embedder
 
+_SEPARATOR = " › "
 _CONTEXT_SHARE = 0.25  # of the embedder's room; the rest is for the passage itself
 
 
@@ -30,11 +30,20 @@ def chunk(document: Document, name: str, embedder: Embedder) -> list[Chunk]:
     """Cut by structure, then where the subject shifts. `name` stands in for a missing title."""
     title = title_of(document, name)
     units = sections(document.blocks, title) + [_as_section(r) for r in document.records]
-    count = cache(lambda text: embedder.count_tokens([text])[0])
+    parts = [unit.context_parts() for unit in units]
+    whole_contexts = list({_SEPARATOR.join(each) for each in parts})
+    sizes = dict(zip(whole_contexts, embedder.count_tokens(whole_contexts), strict=True))
+
+    def count(text: str) -> int:
+        if text not in sizes:
+            [sizes[text]] = embedder.count_tokens([text])
+        return sizes[text]
+
     limit = int(embedder.room * _CONTEXT_SHARE)
     chunks: list[Chunk] = []
-    for unit, size in zip(units, embedder.count_tokens([u.text for u in units]), strict=True):
-        context = _shortened(unit.context_parts(), lambda text: count(text) <= limit)
+    unit_sizes = embedder.count_tokens([unit.text for unit in units])
+    for unit, context_parts, size in zip(units, parts, unit_sizes, strict=True):
+        context = _shortened(context_parts, lambda text: count(text) <= limit)
         room = embedder.room - count(context) - 1
         spans = [(0, len(unit.text))] if size <= room else split(unit, room, embedder.count_tokens)
         chunks += _chunks(unit, spans, context)
@@ -48,9 +57,9 @@ def _as_section(record: Record) -> Section:
 def _shortened(parts: Sequence[str], fits: Callable[[str], bool]) -> str:
     """Give up the middle of a heading path first, then the end of what is left."""
     parts = list(parts)
-    while len(parts) > 2 and not fits(" › ".join(parts)):
+    while len(parts) > 2 and not fits(_SEPARATOR.join(parts)):
         del parts[1]
-    while not fits(context := " › ".join(parts)):
+    while not fits(context := _SEPARATOR.join(parts)):
         longest = max(range(len(parts)), key=lambda i: len(parts[i]))
         parts[longest] = parts[longest][: len(parts[longest]) * 4 // 5].rsplit(" ", 1)[0]
     return context

@@ -1,0 +1,59 @@
+"""Recall@k by method, and how often another set's questions get the empty answer."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
+
+from benchmarks.corpora import Corpus
+from spindle import Memory, evaluation
+from spindle.evaluation import Query
+from spindle.language.detect import is_vietnamese
+from spindle.language.normalise import unaccented
+from spindle.recall.engine import Engine
+from spindle.store.scope import Scope
+
+FULL = "full recall"
+UNACCENTED = "full, typed without diacritics"
+_PARTS = {"cosine": "cosine", "bm25": "BM25", "both": "both", "cues": "both + cues"}
+
+Figures = dict[str, dict[str, float]]  # row → set → figure
+
+
+def recall_by_method(corpora: Sequence[Corpus], memories: Mapping[str, Memory]) -> Figures:
+    shares: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for corpus in corpora:
+        memory, queries = memories[corpus.name], corpus.queries
+        engine = Engine(Scope.at(memory.store, memory.scope), memory.settings)
+        for method, row in _PARTS.items():
+            score = evaluation.score(engine, memory.settings, queries, corpus.k, method)
+            shares[row][corpus.set] += [score.recall] * len(queries)
+        full = _shares(memory, queries, corpus.k)
+        shares[FULL][corpus.set] += full
+        shares["full, even questions"][corpus.set] += full[::2]
+        shares["full, odd questions"][corpus.set] += full[1::2]
+        if fmean(is_vietnamese(query.question) for query in queries) > 0.5:
+            bare = [replace(query, question=unaccented(query.question)) for query in queries]
+            shares[UNACCENTED][corpus.set] += _shares(memory, bare, corpus.k)
+    return {
+        row: {s: fmean(each) for s, each in sets.items() if each} for row, sets in shares.items()
+    }
+
+
+def empty_answers(corpora: Sequence[Corpus], memories: Mapping[str, Memory]) -> Figures:
+    """By the set that the questions come from, and the set that they are asked of."""
+    empty: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
+    firsts = {corpus.set: corpus for corpus in reversed(corpora)}
+    for asking in (corpus for corpus in corpora if firsts[corpus.set] is corpus):
+        for asked in corpora:
+            if asked is asking or asked.set != asking.set:
+                recall = memories[asked.name].recall
+                empty[asking.set][asked.set] += [not recall(q.question) for q in asking.queries]
+    return {row: {s: fmean(each) for s, each in sets.items()} for row, sets in empty.items()}
+
+
+def _shares(memory: Memory, queries: Sequence[Query], k: int) -> list[float]:
+    return [
+        len(query.gold & {hit.ref for hit in memory.recall(query.question, k)}) / len(query.gold)
+        for query in queries
+    ]

@@ -1,0 +1,79 @@
+"""Score and time recall over a folder of corpora: python -m benchmarks.recall FOLDER"""
+
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchmarks import quality, speed
+from benchmarks.corpora import Corpus, find_corpora, markdown_table
+from spindle import Memory, Settings, SpindleError
+
+_TOLERANCE = 0.01  # that the full recall may fall below cosine or BM25 alone
+
+
+def main(
+    folder: Path,
+    at_ten: Annotated[str, typer.Option(help="Sets scored at k = 10, not 5: a,b")] = "",
+    at_least: Annotated[
+        str,
+        typer.Option(help="Run only these sets, untimed, and fail below the figures: a=.8,b=.9"),
+    ] = "",
+) -> None:
+    floors = {
+        name: float(x) for name, x in (pair.split("=") for pair in at_least.split(",") if pair)
+    }
+    corpora = find_corpora(folder, list(floors), at_ten.split(","))
+    settings = Settings()
+    with tempfile.TemporaryDirectory() as store:
+        memories = {corpus.name: corpus.ingested(Path(store), settings) for corpus in corpora}
+        figures = quality.recall_by_method(corpora, memories)
+        ks = {corpus.set: corpus.k for corpus in corpora}
+        _print_figures("", {name: f"{name} R@{k}" for name, k in ks.items()}, figures, ".3f")
+        if floors:
+            _check(figures, floors)
+            return
+        empty = quality.empty_answers(corpora, memories)
+        _print_figures("Empty: questions ↓ store →", {name: name for name in ks}, empty, ".0%")
+        _print_speed(corpora, memories, settings)
+
+
+def _print_figures(corner: str, sets: dict[str, str], figures: quality.Figures, form: str) -> None:
+    rows = [
+        [row, *(format(by_set[name], form) if name in by_set else "" for name in sets)]
+        for row, by_set in figures.items()
+    ]
+    print(markdown_table([corner, *sets.values()], rows))
+
+
+def _print_speed(corpora: list[Corpus], memories: dict[str, Memory], settings: Settings) -> None:
+    rows = [[corpus.name, *speed.warm_recall(corpus, memories[corpus.name])] for corpus in corpora]
+    print(
+        markdown_table(
+            ["Warm recall", "Passages", "Floor", "p50", "p50 / floor", "p99 / floor"], rows
+        )
+    )
+    largest = max(corpora, key=lambda corpus: corpus.records.stat().st_size)
+    cold = [largest.name, *speed.cold_recall(largest, memories[largest.name])]
+    print(markdown_table(["Cold recall", "Floor", "Command", "Ratio"], [cold]))
+    ingest = [largest.name, *speed.ingestion(largest, settings)]
+    print(markdown_table(["Ingestion", "Records", "Embedder alone", "Ingest", "Share"], [ingest]))
+
+
+def _check(figures: quality.Figures, floors: dict[str, float]) -> None:
+    drops = []
+    for name, floor in floors.items():
+        needed = max(floor, *(figures[row][name] - _TOLERANCE for row in ("cosine", "BM25")))
+        if (got := figures[quality.FULL][name]) < needed:
+            drops.append(f"{name} scored {got:.3f}, below {needed:.3f}")
+    if drops:
+        raise SpindleError("; ".join(drops))
+
+
+if __name__ == "__main__":
+    try:
+        typer.run(main)
+    except SpindleError as error:
+        sys.exit(f"error: {error}")

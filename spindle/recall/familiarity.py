@@ -1,0 +1,32 @@
+"""Whether the scope knows anything of a question.
+
+Standings are relative, and something always stands highest. This measure is absolute:
+
+evidence = raw cosine + the share of the question's terms found, weighted by their rarity
+
+for the best of the top matches, set against what a scope of that size would give by chance.
+"""
+
+from math import log10
+
+from spindle.recall.postings import Ints
+from spindle.recall.similarity import Match
+from spindle.tuning import Tuning
+
+_LARGEST = 10_000  # memories; no larger scope was measured, so the bar rises no further
+
+
+def familiarity(match: Match, best: Ints, size: int, tuning: Tuning) -> float:
+    """From 0 to 1. Every score is multiplied by it."""
+    kinds = {cue.kind for cue in match.cues}
+    if kinds & {"article", "law"}:
+        return 1.0
+    words = match.words
+    found = words.has(best) @ words.rarity / (words.rarity.sum() + words.unknown or 1)
+    if match.cosine is not None and match.trusted:
+        evidence = float((found + match.cosine[best]).max())
+    else:
+        evidence = tuning.words_alone * float(found.max())
+    evidence += tuning.known_cue * len(kinds & {"author", "time"})
+    chance = tuning.chance + tuning.chance_growth * log10(min(size, _LARGEST))
+    return min(max((evidence - chance) / tuning.doubt, 0.0), 1.0)

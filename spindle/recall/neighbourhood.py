@@ -1,0 +1,89 @@
+"""The arcs around the seeds that could carry activation, and how well each conducts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spindle.recall.graph import ABOUT_BACK, MENTIONS, MENTIONS_BACK, NEXT, NEXT_BACK, WAYS, Arcs
+from spindle.recall.index import Index
+from spindle.recall.postings import Floats, Ints, Mask
+from spindle.recall.question import Question
+from spindle.tuning import Tuning
+
+_FAINT = 0.04  # activation that could hardly change a ranking, so is not carried on
+_FRONTIER = 8  # memories from which a later hop starts
+_FEW_MENTIONS = 3  # a concept with no more is not marked down as common
+
+
+class Wiring(NamedTuple):
+    tails: Ints
+    heads: Ints
+    ways: Ints
+    conductance: Floats
+
+
+class Neighbourhood:
+    """Gathered outward from the seeds. A hop is memory → memory, or memory → concept → memory."""
+
+    def __init__(self, question: Question, visible: Mask, index: Index, tuning: Tuning) -> None:
+        self._visible, self._index, self._tuning = visible, index, tuning
+        by_key = index.graph.by_key
+        self._named = {by_key[key] for key in by_key.keys() & question.phrases.values()}
+        self._base, self._fan_power = np.ones(WAYS), np.zeros(WAYS)
+        self._base[ABOUT_BACK], self._fan_power[ABOUT_BACK] = tuning.about, tuning.about_fan
+        self._base[MENTIONS_BACK] = tuning.mentions
+        self._fan_power[MENTIONS_BACK] = tuning.mentions_fan
+        self._base[NEXT], self._base[NEXT_BACK] = tuning.next, tuning.previous
+        self._gathered: list[Wiring] = []
+        self._expanded: set[int] = set()
+
+    def around(self, seeds: Ints, weights: Floats) -> Wiring:
+        frontier = dict(zip(seeds.tolist(), weights.tolist(), strict=True))
+        for hop in range(self._tuning.hops):
+            keep = self._tuning.later_hop if hop else 1
+            reached = self._expand(frontier, keep, from_concepts=False)
+            concepts = {v: s for v, s in reached.items() if v < 0 and v not in self._expanded}
+            if concepts:
+                reached = self._expand(concepts, 1, from_concepts=True) | reached
+            new = sorted(reached.keys() - self._expanded, key=lambda v: (-reached[v], v))
+            worth = _FAINT / max(self._tuning.later_hop, _FAINT)
+            if not (frontier := {v: reached[v] for v in new[:_FRONTIER] if reached[v] > worth}):
+                break
+        return Wiring(*map(np.concatenate, zip(*self._gathered, strict=True)))
+
+    def _expand(
+        self, held: dict[int, float], keep: float, *, from_concepts: bool
+    ) -> dict[int, float]:
+        """Gather the arcs that leave some vertices. Returns the most that each head receives."""
+        self._expanded.update(held)
+        arcs = self._index.graph.arcs_from(np.fromiter(held, np.int64), self._tuning.most_arcs)
+        conductance = keep * arcs.weights * self._base[arcs.ways]
+        conductance *= (
+            self._leaving_concepts(arcs) if from_concepts else self._leaving_memories(arcs)
+        )
+        carried = conductance * np.fromiter(held.values(), float)[arcs.which]
+        kept = np.flatnonzero(carried > _FAINT)
+        kept = kept[carried[kept].argsort(kind="stable")]  # so that the dict keeps the strongest
+        heads = arcs.heads[kept]
+        self._gathered.append(Wiring(arcs.tails[kept], heads, arcs.ways[kept], conductance[kept]))
+        return dict(zip(heads.tolist(), carried[kept].tolist(), strict=True))
+
+    def _leaving_concepts(self, arcs: Arcs) -> Floats:
+        others = np.maximum(arcs.fan - (arcs.ways == MENTIONS_BACK), 1)  # than the one it came by
+        return np.asarray(self._visible[arcs.heads] / others ** self._fan_power[arcs.ways])
+
+    def _leaving_memories(self, arcs: Arcs) -> Floats:
+        index, tuning = self._index, self._tuning
+        to_concept, slots = arcs.heads < 0, np.maximum(arcs.heads, 0)
+        mentions = index.graph.count(arcs.heads, MENTIONS_BACK)  # none, for a memory
+        factor = np.maximum(mentions / _FEW_MENTIONS, 1) ** -tuning.common_concept
+        factor *= to_concept | self._visible[slots]
+        if self._named:
+            named = np.fromiter(map(self._named.__contains__, arcs.heads.tolist()), bool)
+            factor[named] *= tuning.named_concept
+        if index.has_turns:
+            from_turn = index.memories["turn"][arcs.tails]
+            factor[from_turn & (arcs.ways == MENTIONS)] *= tuning.turn_concept
+            onward = from_turn & ~to_concept
+            factor[onward] *= index.leaning(tuning.short_turn)[slots[onward]]
+        return np.asarray(factor)
