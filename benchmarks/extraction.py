@@ -1,4 +1,4 @@
-"""Word F1 of what is stored against reference text: python -m benchmarks.extraction A.pdf=A.txt …"""
+"""Word F1 of what is stored against a reference: python -m benchmarks.extraction A.pdf=A.txt …"""
 
 import re
 import sys

@@ -23,14 +23,15 @@ class Tuning(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     # Similarity
-    vector_share: float = _share(0.7, "Cosine's share against BM25, whose tail is the longer")
+    vector_share: float = _share(0.63, "Cosine's share against BM25, whose tail is the longer")
     foreign_vector_share: float = _share(0.1, "The same, in a language the embedder does not know")
     bm25_k1: float = _amount(1.2, "How soon repeating a term stops counting")
     bm25_b: float = _share(0.6, "How much a long text is marked down")
 
+    short_text: float = _amount(60, "Terms; a longer text leans less on its neighbours")
+    borrowed_terms: float = _share(0.5, "Credit for a term that only a neighbour has")
+
     # Conversations
-    short_turn: float = _amount(60, "Terms; a longer turn stands alone and leans less on others")
-    borrowed_terms: float = _share(0.5, "Credit for a term that only the next or last turn has")
     answer_lift: float = _share(
         0.35, "What a reply gains of the standing of the question before it"
     )
@@ -65,14 +66,14 @@ class Tuning(BaseModel):
     turn_concept: float = _share(0.3, "From a turn to a name in it, mostly a form of address")
     next: float = _share(0.7, "To the passage that follows")
     previous: float = _share(0.65, "To the passage before")
-    unanswered: float = _amount(1, "Gain for having the question's terms that the seed lacks")
-    off_topic: float = _share(0.3, "Loss for having nothing to do with the question")
+    unanswered: float = _amount(0.7, "Gain for having the question's terms that the seed lacks")
+    off_topic: float = _share(0.65, "Loss for having nothing to do with the question")
 
     # The empty answer
     chance: float = _amount(0.17, "Evidence that a scope of one memory gives by chance")
     chance_growth: float = _amount(0.1, "What each tenfold more memories add to it, up to 10,000")
     doubt: float = Field(0.15, gt=0, description="Evidence beyond chance that earns full scores")
-    words_alone: float = _amount(2.5, "Weight of the terms found, where cosine is no evidence")
+    words_alone: float = _amount(0.5, "Weight of the amount found, where cosine is no evidence")
     known_cue: float = _amount(0.2, "Evidence of naming an author or a time that the scope has")
 
     # Ranking

@@ -34,10 +34,11 @@ def subjects(document: Sequence[Chunk], document_id: str) -> Iterator[Subjects]:
     this_law = document_id
     articles = [_article(chunk) for chunk in document]
     laws = _law_keys(document) if any(articles) else ()
+    law_tags = tags.of_law(laws) if any(articles) else []
     clauses: list[str] = []
     for position, (chunk, article) in enumerate(zip(document, articles, strict=True)):
         found = _named(chunk, opens_document=position == 0)
-        found.tags += map(tags.law, laws)
+        found.tags += law_tags
         if article:
             # A chunk that starts inside a clause belongs to the last one begun before it.
             begun = clause_numbers(chunk.text)

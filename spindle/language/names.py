@@ -18,11 +18,16 @@ _SENTENCE_ENDS = frozenset(".!?:;\n•-–—*#>|)")
 _IDENTIFIER = re.compile(
     r"\b(?:[A-Za-z]*[a-z][A-Z]\w*"  # camelCase
     r"|[A-Za-z][A-Za-z\d]*+(?:_[A-Za-z\d]++)++"  # snake_case
-    r"|[A-Z]{2,}+-\d[\w-]*)"  # SKU-8847
+    r"|[A-Z]{2,}+-\d[\w-]*"  # SKU-8847
+    r"|\w{3,}+(?=\(\))|(?<=`)\w{3,}+(?=`))"  # flush(), `flush`
 )
 _DEFINITION = re.compile(
     r"^[ \t]*+(?:(?:pub(?:\(\w+\))?|public|private|export|default|static|final|abstract|async) )*+"
-    r"(?:class|struct|enum|trait|interface|def|fn|func|function) (\w{3,80})\b(?= ?[({<:;]| [a-z]+ [A-Z]|$)",
+    r"(?:(?:class|struct|enum|trait|interface|def|fn|func|function) (\w{3,80})\b"
+    r"(?= ?[({<:;]| [a-z]+ [A-Z]|$)"
+    # As C and Java have it: a type, a name, parameters, and then a body.
+    r"|(?!(?:return|else|new)\b)(?:[\w:<>,*&\[\]]++ ){1,4}[*&]?(?:\w++::)*+(\w{3,80})"
+    r"\([^(){};]{0,300}+\)[\w ,]{0,80}+\s*+\{)",
     re.MULTILINE,
 )
 _QUALIFIER = re.compile(r"\s*\([^()]*\)$")
@@ -52,7 +57,7 @@ def identifiers(text: str) -> list[str]:
 
 def definitions(code: str) -> list[str]:
     """The classes and functions that begin in a stretch of code."""
-    return _DEFINITION.findall(code)
+    return [keyword or typed for keyword, typed in _DEFINITION.findall(code)]
 
 
 def names(text: str, *, vietnamese: bool) -> Iterator[str]:

@@ -1,9 +1,12 @@
 """Tags: what a passage is, in the form in which a question's cues look for it."""
 
+from collections.abc import Sequence
+
 from spindle.language.names import name_key
 from spindle.language.normalise import fold
 
 TITLE, AUTHOR = "title:", "author:"
+UNNAMED_LAW = "law:"
 
 
 def named(kind: str, name: str) -> set[str]:
@@ -14,6 +17,25 @@ def named(kind: str, name: str) -> set[str]:
 
 def law(key: str) -> str:
     return f"law:{key}"
+
+
+def of_law(keys: Sequence[str]) -> list[str]:
+    """People shorten a name too: Luật Giao thông đường bộ is "Luật Giao thông" and "Luật GTĐB"."""
+    short = [f"{start}…" for key in keys for start in _starts(key)]
+    for kind, *name in (key.split() for key in keys if key.count(" ") > 1):
+        short.append(f"{kind} {''.join(syllable[0] for syllable in name)}")
+    return [law(key) for key in (*keys, *short)] or [UNNAMED_LAW]
+
+
+def for_cited_law(keys: Sequence[str]) -> list[str]:
+    """The tags to try in turn. A name in a question may also run on into the words after it."""
+    loose = [each for key in keys for each in (f"{key}…", *_starts(key))]
+    return [*(law(key) for key in (*keys, *loose)), UNNAMED_LAW]
+
+
+def _starts(key: str) -> list[str]:
+    words = key.split()
+    return [" ".join(words[:length]) for length in range(len(words) - 1, 1, -1)]
 
 
 def article(number: str) -> str:

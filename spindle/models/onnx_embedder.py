@@ -1,6 +1,7 @@
 """A mean-pooled sentence embedder that runs here, on ONNX Runtime."""
 
 import logging
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +18,8 @@ from spindle.settings import EmbedderSettings
 # On a CPU, batches of about this many tokens were the quickest: larger ones fall out of cache.
 _BATCH_TOKENS = 512
 _TOKENISED_AT_ONCE = 4096  # texts; bounds memory, and is plenty to sort by length within
+# A model of prose makes more of "build And Run" than of the pieces of "buildandrun".
+_WORD_JOINT = re.compile(r"\B(?:(?=[A-Z][a-z])(?<=[a-z])|(?=[A-Z][a-z]{2})(?<=[A-Z])|_\B)")
 
 
 class OnnxEmbedder:
@@ -42,6 +45,7 @@ class OnnxEmbedder:
         return np.stack(vectors)
 
     def _tokenise(self, texts: Sequence[str]) -> list[Encoding]:
+        texts = [_WORD_JOINT.sub(" ", text) for text in texts]
         if len(texts) == 1:  # a question: waking the thread pool would cost more than the work
             return [self._tokenizer.encode(texts[0], add_special_tokens=False)]
         return list(self._tokenizer.encode_batch_fast(list(texts), add_special_tokens=False))

@@ -73,9 +73,11 @@ def _relevance(seeds: Ints, slots: Ints, match: Match, index: Index, tuning: Tun
     lacking = ~match.words.has(seeds) * match.words.rarity
     supplied = lacking @ match.words.has(slots).T / (lacking.sum(axis=1, keepdims=True) + 1e-9)
     factor = 1 + tuning.unanswered * supplied
-    if match.cosine is not None and match.trusted:
-        cosine = np.maximum(match.cosine[slots], 0)
-        factor *= 1 - tuning.off_topic * (1 - cosine / (cosine.max() or 1))
+    topical = match.cosine if match.cosine is not None and match.trusted else match.words.scores
+    closeness = np.maximum(topical[slots], 0) / max(topical[seeds].max(), 1e-9)
+    # A short text can be to the point without resembling the question; a long one hardly can.
+    loss = tuning.off_topic * (1 - index.leaning(tuning.short_text)[slots] / 2)
+    factor *= 1 - loss * np.maximum(1 - closeness, 0)
     if authors := [cue.slots for cue in match.cues if cue.kind in ("author", "role")]:
         by_other = index.memories["turn"].copy()
         by_other[np.concatenate(authors)] = False

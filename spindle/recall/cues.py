@@ -111,10 +111,9 @@ def _citations(question: str, memories: Memories, tuning: Tuning) -> Iterator[Cu
             yield Cue("law", number, slots, tuning.title_cue)
     for cited in citations(question):
         slots = _tagged(memories, tags.article(cited.article))
-        for law in cited.laws:
-            if len(of_law := _tagged(memories, tags.law(law))):
-                slots = np.intersect1d(slots, of_law)
-                break
+        if cited.laws:  # the article of a law that the scope lacks is not that of another
+            laws = (_tagged(memories, tag) for tag in tags.for_cited_law(cited.laws))
+            slots = np.intersect1d(slots, next(filter(len, laws), slots[:0]))
         if len(slots):
             yield Cue("article", cited.article, slots, tuning.citation_cue)
         if cited.clause:

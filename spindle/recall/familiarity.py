@@ -9,8 +9,11 @@ for the best of the top matches, set against what a scope of that size would giv
 
 from math import log10
 
+import numpy as np
+
 from spindle.recall.postings import Ints
 from spindle.recall.similarity import Match
+from spindle.recall.words import rarity
 from spindle.tuning import Tuning
 
 _LARGEST = 10_000  # memories; no larger scope was measured, so the bar rises no further
@@ -22,11 +25,15 @@ def familiarity(match: Match, best: Ints, size: int, tuning: Tuning) -> float:
     if kinds & {"article", "law"}:
         return 1.0
     words = match.words
-    found = words.has(best) @ words.rarity / (words.rarity.sum() + words.unknown or 1)
+    found = words.has(best) @ words.rarity
+    shares = found / (words.rarity.sum() + words.unknown or 1)
     if match.cosine is not None and match.trusted:
-        evidence = float((found + match.cosine[best]).max())
+        evidence = float((shares + match.cosine[best]).max())
     else:
-        evidence = tuning.words_alone * float(found.max())
+        # In its place goes how much was found, counted in terms as rare as any can be: a long
+        # question seldom has a large share of its words in the answer.
+        amounts = found / rarity(0, size)
+        evidence = float((shares + tuning.words_alone * np.sqrt(shares * amounts)).max())
     evidence += tuning.known_cue * len(kinds & {"author", "time"})
     chance = tuning.chance + tuning.chance_growth * log10(min(size, _LARGEST))
     return min(max((evidence - chance) / tuning.doubt, 0.0), 1.0)

@@ -59,11 +59,10 @@ class Index:
         return previous, following
 
     def leaning(self, short: float) -> Floats:
-        """By slot, how much its meaning rests on its neighbours: 1 for a short turn, less for a
-        long one, and 0 for what is no turn."""
+        """By slot, how much its meaning rests on its neighbours: 1 for a short text, then less."""
         if short not in self._leanings:
             lengths = np.maximum(self.memories["length"], 1)
-            self._leanings[short] = self.memories["turn"] * np.minimum(short / lengths, 1)
+            self._leanings[short] = np.minimum(short / lengths, 1)
         return self._leanings[short]
 
     @cached_property

@@ -85,5 +85,5 @@ class Neighbourhood:
             from_turn = index.memories["turn"][arcs.tails]
             factor[from_turn & (arcs.ways == MENTIONS)] *= tuning.turn_concept
             onward = from_turn & ~to_concept
-            factor[onward] *= index.leaning(tuning.short_turn)[slots[onward]]
+            factor[onward] *= index.leaning(tuning.short_text)[slots[onward]]
         return np.asarray(factor)

@@ -46,7 +46,7 @@ def _z_scores(values: Floats, index: Index) -> Floats:
     count = len(live) + _IMAGINED
     mean = float(live.sum()) / count
     deviation = max(float(live @ live) / count - mean**2, 0) ** 0.5
-    return (values.astype(float) - mean) / (deviation or 1)
+    return np.asarray((values - mean) / (deviation or 1), float)
 
 
 def _lifts(standing: Floats, index: Index, tuning: Tuning) -> Floats:
@@ -54,8 +54,9 @@ def _lifts(standing: Floats, index: Index, tuning: Tuning) -> Floats:
     the best of its conversation."""
     memories = index.memories
     previous, _ = index.neighbours
-    replies = memories["asks"][previous] & (previous != np.arange(len(previous)))
-    answer = tuning.answer_lift * standing[previous] * replies * index.leaning(tuning.short_turn)
+    follows = memories["turn"] & (previous != np.arange(len(previous)))
+    replies = follows & memories["asks"][previous]
+    answer = tuning.answer_lift * standing[previous] * replies * index.leaning(tuning.short_text)
     best = np.zeros(len(memories.codes["document"]))
     np.maximum.at(best, memories["document"], standing)
     behind = (best[memories["document"]] - standing) * memories["turn"]

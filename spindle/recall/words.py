@@ -38,15 +38,20 @@ class WordMatch:
         )
 
 
+def rarity(having: Ints | int, size: int) -> Floats:
+    """BM25's inverse document frequency, in the form that is never negative."""
+    return np.asarray(np.log(1 + (size - having + 0.5) / (having + 0.5)))
+
+
 def match_words(
     question: str, vietnamese: bool, index: Index, tuning: Tuning, *, borrow: bool
 ) -> WordMatch:
-    """With `borrow`, a short turn is also credited with the terms of the turns beside it."""
+    """With `borrow`, a memory gets some credit for the terms of those before and after it."""
     memories, size = index.memories, len(index.memories)
     written = question_terms(question, vietnamese=vietnamese)
     keys = hashed(list(written))
     counts = memories.terms.count(keys)
-    rarities = np.log(1 + (index.live_count - counts + 0.5) / (counts + 0.5))
+    rarities = rarity(counts, index.live_count)
     known = np.flatnonzero(counts)
     kept = np.sort(known[np.argsort(counts[known], kind="stable")[:_MOST_TERMS]])
 
@@ -56,7 +61,7 @@ def match_words(
     gains = rarities[kept][found.which] * found.weights * (k1 + 1) / (found.weights + damping)
     scores = np.bincount(found.values, gains, size).astype(float)
     bits = np.bincount(found.values, 1 << found.which, size).astype(np.int64)
-    if borrow and index.has_turns:
+    if borrow:
         scores += tuning.borrowed_terms * _borrowed(found, gains, bits, index, tuning)
     words = list(written.values())
     unknown = float(rarities[counts == 0].sum())
@@ -72,4 +77,4 @@ def _borrowed(found: Found, gains: Floats, bits: Ints, index: Index, tuning: Tun
         lacks = 1 - (held[slots] >> found.which & 1)
         total += np.bincount(slots, gains * lacks, len(bits))
         held = held | bits[lender]
-    return np.asarray(total * index.leaning(tuning.short_turn))
+    return np.asarray(total * index.leaning(tuning.short_text))
