@@ -2,6 +2,7 @@
 
 from prefect import flow
 
+from spindle.errors import PartlyDone
 from spindle.results import Report
 from tasks import ingest as tasks
 
@@ -17,7 +18,7 @@ def ingest(
     """Take files and folders into a scope. With no paths, the folders that it remembers.
 
     A file that cannot be read stops no other. The run then ends as failed, and raises
-    `PartlyIngested`, which holds the report.
+    `PartlyDone`, which holds the report.
     """
     run = tasks.start(store, scope, config)
     plan = tasks.plan(run, paths or [], even_forgotten)
@@ -33,5 +34,5 @@ def ingest(
             tasks.commit(run, ready)
     report = tasks.report(run)
     if report.failures:
-        raise tasks.PartlyIngested(report)
+        raise PartlyDone(report)
     return report

@@ -1,5 +1,7 @@
 """What Spindle raises. Every message is written for the user and says what to do next."""
 
+from spindle.results import Report
+
 
 class SpindleError(Exception):
     """The base of every error that Spindle raises on purpose."""
@@ -18,6 +20,21 @@ class Unreadable(SpindleError):
 
     It may reach Prefect's database, so it never quotes the file's text.
     """
+
+
+class PartlyDone(SpindleError):
+    """How a flow fails when some input was left out and the rest is stored."""
+
+    def __init__(self, report: Report) -> None:
+        inputs = len({failure.input for failure in report.failures})
+        super().__init__(
+            f"{inputs} of the inputs failed, in whole or part; see the report artifact."
+        )
+        self.report = report
+
+    def __reduce__(self) -> tuple[type[SpindleError], tuple[str]]:
+        """Prefect pickles a failed flow's exception to disk, and a report can quote a record."""
+        return SpindleError, (str(self),)
 
 
 class SpindleWarning(UserWarning):

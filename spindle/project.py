@@ -1,7 +1,26 @@
-"""Where flows/, tasks/ and configs/ are: inside the package once installed, else beside it."""
+"""Finding flows/, tasks/ and configs/: inside the package once installed, else beside it."""
 
+import sys
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 _PACKAGE = Path(__file__).resolve().parent
 
 ROOT = _PACKAGE / "_project" if (_PACKAGE / "_project").is_dir() else _PACKAGE.parent
+
+
+def flow(name: str) -> Any:
+    """The Prefect flow of this name in flows/."""
+    return getattr(_module("flows", name), name)
+
+
+def task(name: str) -> Any:
+    """The Prefect task of this name in tasks/."""
+    return getattr(_module("tasks", name), name)
+
+
+def _module(package: str, name: str) -> Any:
+    if str(ROOT) not in sys.path:
+        sys.path.insert(0, str(ROOT))
+    return import_module(f"{package}.{name}")

@@ -6,7 +6,6 @@ from pathlib import Path
 from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import flow_run, task_run
 
-from spindle import SpindleError
 from spindle.clock import system_clock
 from spindle.ingest.chunking import Chunk
 from spindle.ingest.document import Document
@@ -18,18 +17,6 @@ from spindle.store.changes import Change, Subgraph
 from spindle.store.scope import Scope
 from tasks.artifacts import ingest_report
 from tasks.stage import stage
-
-
-class PartlyIngested(SpindleError):
-    """Some input was left out. The rest is stored."""
-
-    def __init__(self, report: Report) -> None:
-        super().__init__(report)
-        self.report = report
-
-    def __str__(self) -> str:
-        inputs = {failure.input for failure in self.report.failures}
-        return f"{len(inputs)} of the inputs failed, in whole or part; see the report artifact."
 
 
 def flow_run_name() -> str:

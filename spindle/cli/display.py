@@ -10,6 +10,7 @@ from spindle.results import Hit, Item, Step
 
 _EXCERPT = 600  # characters of a hit; `show` prints it all
 _WIDTH = 100
+_HARD_WRAP = re.compile(r"(?<=[\w,])\n(?=[a-zà-ỹ](?![.)]))")
 _INDENT = "   "
 _DOUBTFUL = 0.85  # OCR confidence
 _WALKED = {
@@ -47,6 +48,8 @@ def print_hit(rank: int, hit: Hit, *, explain: bool, alpha: float) -> None:
     figures = (f"  {hit.score:.2f}  {hit.id}", "dim")
     out.print(Text.assemble(f"{rank}. ", plain(origin(hit), "bold"), figures), soft_wrap=True)
     reasons = _explanation(hit, alpha) if explain else [_reason(hit)]
+    if hit.content == "text":
+        text = _HARD_WRAP.sub(" ", text)
     body = _body(hit, re.sub(r"\n\s*\n", "\n", text))
     for paragraph in (*body, *(plain(reason, "green") for reason in reasons)):
         for line in paragraph.wrap(out, min(out.width, _WIDTH) - len(_INDENT)):
@@ -57,9 +60,9 @@ def print_hit(rank: int, hit: Hit, *, explain: bool, alpha: float) -> None:
 
 def _body(item: Item, text: str) -> list[Text]:
     """Its place in its document, less what the text itself opens with, and the text."""
-    opening = " ".join(text[:400].split())
+    opening = [" ".join(line.split()) for line in text[:800].split("\n")]
     places = dict.fromkeys((item.title, *item.location.headings))
-    trail = [place for place in places if place and not opening.startswith(place)]
+    trail = [place for place in places if place and place not in opening]
     return [plain(" › ".join(trail), "cyan")] * bool(trail) + [plain(text)]
 
 

@@ -1,14 +1,12 @@
 """Running a flow from the command: on the server at PREFECT_API_URL, else on a temporary one."""
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from typing import Any
 
 from spindle import project, telemetry
-from spindle.errors import SpindleError
+from spindle.errors import PartlyDone, SpindleError
 from spindle.results import Report
 
 _INSTEAD = "or add --direct to run without Prefect"
@@ -22,12 +20,11 @@ def run_flow(name: str, *, verbose: bool, **parameters: Any) -> Report:
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
     if not verbose:  # the logs still reach the UI
         os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    sys.path.insert(0, str(project.ROOT))
-    flow = getattr(import_module(f"flows.{name}"), name)
+    flow = project.flow(name)
     with _server():
         try:
             report: Report = flow(**parameters)
-        except import_module("tasks.ingest").PartlyIngested as partly:
+        except PartlyDone as partly:
             report = partly.report
     return report
 

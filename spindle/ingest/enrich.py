@@ -22,15 +22,17 @@ from spindle.store.schemas import COLUMNS, frame
 # Raise it when reading, chunking or enriching changes: stored sources are then read again.
 RULES = 1
 
+_ACROSS_HEADINGS = 0.3  # the weight of `next` where a new heading begins a new subject
+
 
 def enrich(
     chunks: Sequence[Chunk], source_id: str, extractor: str, tombstones: Collection[str] = ()
 ) -> Subgraph:
     nodes: list[dict[str, Any]] = []
-    edges: list[tuple[str, str, str]] = []
+    edges: list[tuple[str, str, str, float]] = []
     concepts: dict[str, tuple[str, str]] = {}
     for document_id, document in documents(identify(chunks, source_id, tombstones)).items():
-        edges += [(first.id, "next", second.id) for first, second in pairwise(document)]
+        edges += [(a.id, "next", b.id, _continuity(a, b)) for a, b in pairwise(document)]
         found = subjects([passage.chunk for passage in document], document_id)
         for passage, subject in zip(document, found, strict=True):
             nodes.append(_node(passage, subject.tags))
@@ -38,7 +40,7 @@ def enrich(
                 for key, name in named.items():
                     if key not in concepts:
                         concepts[key] = (make_id("concept", key), name)
-                    edges.append((passage.id, relation, concepts[key][0]))
+                    edges.append((passage.id, relation, concepts[key][0], 1.0))
     provenance = {
         "source_id": pl.lit(source_id),
         "extractor": pl.lit(f"{extractor}, rules {RULES}"),
@@ -91,9 +93,12 @@ def _node(passage: Passage, tags: list[str]) -> dict[str, Any]:
     }
 
 
-def _edges(triples: list[tuple[str, str, str]]) -> pl.DataFrame:
-    ends = pl.DataFrame(
-        triples, dict.fromkeys(("tail", "relation", "head"), pl.String), orient="row"
-    )
-    ruled = ends.with_columns(weight=pl.lit(1, pl.Float32), made_by=pl.lit("rule"))
+def _continuity(first: Passage, second: Passage) -> float:
+    runs_on = first.chunk.headings == second.chunk.headings
+    return 1.0 if runs_on else _ACROSS_HEADINGS
+
+
+def _edges(rows: list[tuple[str, str, str, float]]) -> pl.DataFrame:
+    given = {name: COLUMNS["edges"][name] for name in ("tail", "relation", "head", "weight")}
+    ruled = pl.DataFrame(rows, given, orient="row").with_columns(made_by=pl.lit("rule"))
     return ruled.match_to_schema(COLUMNS["edges"], missing_columns="insert")

@@ -13,7 +13,7 @@ import polars as pl
 
 from spindle import progress
 from spindle.clock import Clock
-from spindle.errors import Unreadable
+from spindle.errors import SpindleError, Unreadable
 from spindle.ids import random_id
 from spindle.ingest.chunking import Chunk, chunk
 from spindle.ingest.document import Document, ReadOptions
@@ -80,9 +80,13 @@ class IngestRun:
         self._files_begun += 1
         try:
             yield
-        except Unreadable as error:
+        except Exception as error:
+            if isinstance(error, SpindleError | ImportError) and not isinstance(error, Unreadable):
+                raise  # the store or the embedder, which would fail every other file too
+            bug = f"Spindle failed on it with {type(error).__name__}; please report that"
+            cause = str(error) if isinstance(error, Unreadable) else bug
             kept = " (what was stored from it before is kept)" if file.before else ""
-            self._failures.append(Failure(file.after.path, f"{error}{kept}"))
+            self._failures.append(Failure(file.after.path, cause + kept))
 
     def extract(self, file: Change) -> Document:
         path = file.after.path

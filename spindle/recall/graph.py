@@ -41,7 +41,7 @@ class Graph:
         self._size = 0
         self._serials = np.zeros(0, np.int64)  # -1 once removed
         self._ends = np.zeros((0, 2), np.int64)
-        self._is_next = np.zeros(0, bool)
+        self._runs_on = np.zeros(0, bool)
 
     def concept(self, vertex: int) -> Concept:
         return Concept(*self._concepts[~vertex])
@@ -64,23 +64,23 @@ class Graph:
         self.edge_count += len(rows)
         self._serials = grown(self._serials, self._size, -1)
         self._ends = grown(self._ends, self._size)
-        self._is_next = grown(self._is_next, self._size)
+        self._runs_on = grown(self._runs_on, self._size)
         self._serials[edges] = rows["serial"].to_numpy()
         self._ends[edges] = np.c_[tails, heads]
-        self._is_next[edges] = ways == NEXT
+        self._runs_on[edges] = (ways == NEXT) & (rows["weight"].to_numpy() >= 1)
         keys = np.r_[tails * WAYS + ways, heads * WAYS + ways + 1]
         self._adjacency.add(keys, np.tile(edges, 2), np.tile(rows["weight"].to_numpy(), 2))
 
     def keep_only(self, serials: Ints) -> None:
         gone = (self._serials >= 0) & ~np.isin(self._serials, serials)
         self._serials[gone] = -1
-        self._is_next[gone] = False
+        self._runs_on[gone] = False
         self.edge_count -= int(gone.sum())
         self._adjacency.remove(gone)
 
     def successions(self) -> tuple[Ints, Ints]:
-        """Each memory that has a next one, and that next one."""
-        pairs = self._ends[self._is_next]
+        """Each memory that runs on into another with no heading between, and that other."""
+        pairs = self._ends[self._runs_on]
         return pairs[:, 0].copy(), pairs[:, 1].copy()
 
     def count(self, vertices: Ints, way: int) -> Ints:

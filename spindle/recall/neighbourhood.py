@@ -35,27 +35,32 @@ class Neighbourhood:
         self._fan_power[MENTIONS_BACK] = tuning.mentions_fan
         self._base[NEXT], self._base[NEXT_BACK] = tuning.next, tuning.previous
         self._gathered: list[Wiring] = []
-        self._expanded: set[int] = set()
+        self._sent: dict[int, float] = {}  # the strength with which each vertex was expanded
 
     def around(self, seeds: Ints, weights: Floats) -> Wiring:
         frontier = dict(zip(seeds.tolist(), weights.tolist(), strict=True))
-        for hop in range(self._tuning.hops):
-            keep = self._tuning.later_hop if hop else 1
+        keep = 1.0
+        for _ in range(self._tuning.hops):
             reached = self._expand(frontier, keep, from_concepts=False)
-            concepts = {v: s for v, s in reached.items() if v < 0 and v not in self._expanded}
-            if concepts:
-                reached = self._expand(concepts, 1, from_concepts=True) | reached
-            new = sorted(reached.keys() - self._expanded, key=lambda v: (-reached[v], v))
-            worth = _FAINT / max(self._tuning.later_hop, _FAINT)
-            if not (frontier := {v: reached[v] for v in new[:_FRONTIER] if reached[v] > worth}):
+            if concepts := {v: s for v, s in self._news(reached, 1).items() if v < 0}:
+                for vertex, strength in self._expand(concepts, 1, from_concepts=True).items():
+                    reached[vertex] = max(strength, reached.get(vertex, 0))
+            keep = self._tuning.later_hop
+            news = self._news(reached, keep)
+            strongest = sorted(news, key=lambda vertex: (-news[vertex], vertex))[:_FRONTIER]
+            if not (frontier := {vertex: news[vertex] for vertex in strongest}):
                 break
         return Wiring(*map(np.concatenate, zip(*self._gathered, strict=True)))
+
+    def _news(self, reached: dict[int, float], keep: float) -> dict[int, float]:
+        """The vertices with more to pass on than they have. A weak seed can be one."""
+        return {v: s for v, s in reached.items() if keep * s > self._sent.get(v, _FAINT)}
 
     def _expand(
         self, held: dict[int, float], keep: float, *, from_concepts: bool
     ) -> dict[int, float]:
         """Gather the arcs that leave some vertices. Returns the most that each head receives."""
-        self._expanded.update(held)
+        self._sent |= {vertex: keep * strength for vertex, strength in held.items()}
         arcs = self._index.graph.arcs_from(np.fromiter(held, np.int64), self._tuning.most_arcs)
         conductance = keep * arcs.weights * self._base[arcs.ways]
         conductance *= (

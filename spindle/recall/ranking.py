@@ -125,5 +125,6 @@ def _step(index: Index, vertex: int, way: int | None) -> Step:
         concept = index.graph.concept(vertex)
         return Step(concept.id, "concept", concept.name, relation, backward)
     row = index.memories.row(vertex)
-    label = row["title"] if row["ref"] and row["title"] else row["text"]
+    opened = [heading for heading in row["headings"] if heading[:_LABEL] in row["text"]]
+    label = (row["ref"] and row["title"]) or (opened[-1] if opened else row["text"])
     return Step(row["id"], row["kind"], one_line(label, _LABEL), relation, backward)

@@ -39,7 +39,7 @@ def title_of(stated: str, blocks: Sequence[Block]) -> str | None:
 def _is_trustworthy(stated: str, blocks: Sequence[Block]) -> bool:
     if len(stated) > _MAX_LENGTH or _MADE_UP.search(stated):
         return False
-    if not _shown(blocks):
+    if not _shown(blocks, surely=True):
         return True
     # Against a title on the page, it has to be borne out by the text.
     words = set(_WORD.findall(fold(stated)))
@@ -47,8 +47,11 @@ def _is_trustworthy(stated: str, blocks: Sequence[Block]) -> bool:
     return len(words & text) >= _MIN_SHOWN * len(words)
 
 
-def _shown(blocks: Sequence[Block]) -> str | None:
-    """The most prominent heading at the top of the first page."""
+def _shown(blocks: Sequence[Block], *, surely: bool = False) -> str | None:
+    """The most prominent heading at the top of the first page.
+
+    If others share its rank it may only be the first section's, which is not enough for `surely`.
+    """
     opening = []
     for block in blocks[:_LETTERHEAD_BLOCKS]:
         if block.page != 1 or len(block.text) > _PROSE_LENGTH or division_level(block.text):
@@ -61,7 +64,8 @@ def _shown(blocks: Sequence[Block]) -> str | None:
     if best is None or _SECTION.match(best.text):
         return None
     alone_of_its_rank = sum(block.heading == best.heading for block in blocks) == 1
-    return best.text if alone_of_its_rank or (best is blocks[0] and best.heading == 1) else None
+    opens = best is blocks[0] and best.heading == 1
+    return best.text if alone_of_its_rank or (opens and not surely) else None
 
 
 def _names_an_instrument(text: str) -> bool:

@@ -1,0 +1,47 @@
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from spindle.language.periods import find_period
+
+NOW = datetime(2024, 3, 13, 1, 30, tzinfo=ZoneInfo("Asia/Ho_Chi_Minh"))  # a Wednesday
+
+
+@pytest.mark.parametrize(
+    ("phrases", "start", "end"),
+    [
+        (["yesterday", "Hôm qua", "hom qua"], "2024-03-12", "2024-03-13"),
+        (["last week", "tuần trước", "a week ago"], "2024-03-04", "2024-03-11"),
+        (["last month", "tháng trước", "thang vua roi"], "2024-02-01", "2024-03-01"),
+        (["last year", "năm ngoái", "in 2023", "năm 2023"], "2023-01-01", "2024-01-01"),
+        (["in May 2023", "tháng 5 năm 2023", "tháng 5/2023", "in May"], "2023-05-01", "2023-06-01"),
+        (["3 days ago", "ba ngày trước", "cách đây 3 ngày"], "2024-03-10", "2024-03-11"),
+        (["last Friday", "thứ sáu tuần trước"], "2024-03-08", "2024-03-09"),
+        (["last weekend", "cuối tuần trước"], "2024-03-09", "2024-03-11"),
+        (["the past 2 weeks", "2 tuần qua"], "2024-02-28", "2024-03-14"),
+        (
+            [
+                "25 May, 2023",
+                "May 25th 2023",
+                "ngày 25 tháng 5 năm 2023",
+                "2023-05-25",
+                "25/5/2023",
+            ],
+            "2023-05-25",
+            "2023-05-26",
+        ),
+    ],
+)
+def test_a_phrase_means_its_period(phrases, start, end):
+    for phrase in phrases:
+        period = find_period(f"what broke {phrase}?", NOW)
+        assert (f"{period.start:%F}", f"{period.end:%F}") == (start, end), phrase
+        assert period.start.tzinfo is NOW.tzinfo
+
+
+@pytest.mark.parametrize(
+    "text", ["may I go", "the last week of term", "on 31 February", "on 03/04/2025", "port 2023"]
+)
+def test_what_is_no_period_or_has_two_readings_is_left_alone(text):
+    assert find_period(text, NOW) is None

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spindle import Memory
+from spindle.recall.postings import Postings
+
+
+def outcome(memory, question):
+    hits = memory.recall(question, limit=50, min_score=0.01)
+    return {hit.id: (pytest.approx(hit.score, abs=1e-5), hit.source, hit.location) for hit in hits}
+
+
+def test_an_open_memory_reads_only_what_another_wrote(memory, store, write):
+    memory.ingest(
+        write("many.jsonl", [{"text": f"Buoy {n} floats off Cape Sable."} for n in range(200)])
+    )
+    memory.recall("buoy")
+    index = memory._engine.index
+    loaded = index.rows_read
+    Memory(store).ingest(write("new.md", "The lighthouse keeper grows tomatoes."))
+    assert "tomatoes" in memory.recall("lighthouse keeper")[0].text
+    assert memory._engine.index is index and loaded > 400 and index.rows_read - loaded < 5
+
+
+def test_a_refreshed_index_answers_as_a_new_one_does(memory, store, write, docs):
+    other = Memory(store)
+    steps = [
+        lambda: write(
+            "a.md", "# Ships\n\nThe Heron sails to Pine Point.\n\n# Ports\n\nPine Point has a pier."
+        ),
+        lambda: write("b.md", "# Heron\n\nA ferry built at Old Bridge."),
+        lambda: write(
+            "a.md",
+            "\n\n# Ships\n\nThe Heron sails to Pine Point.\n\n# Docks\n\nOld Bridge has one.",
+        ),
+        lambda: (docs / "b.md").rename(docs / "c.md"),
+        lambda: other.forget(other.recall("docks")[0].id),
+        lambda: (docs / "c.md").unlink(),
+        lambda: write("d.md", "Old Bridge repairs the Heron."),
+    ]
+    for step in steps:
+        step()
+        other.ingest(docs)
+        for question in ("Where does the Heron sail?", "Old Bridge"):
+            assert outcome(memory, question) == outcome(Memory(store), question)
+    assert outcome(memory, "Old Bridge")
+
+
+@given(st.lists(st.lists(st.tuples(st.integers(-3, 3), st.integers(0, 9))) | st.integers(0, 9)))
+def test_postings_hold_what_a_list_would(steps):
+    postings, model = Postings(), []
+    for step in steps:
+        if isinstance(step, int):
+            postings.remove(np.arange(10) == step)
+            model = [pair for pair in model if pair[1] != step]
+        else:
+            keys, values = np.array(step, int).reshape(-1, 2).T
+            postings.add(keys, values, np.ones(len(step)))
+            model += step
+    keys = np.arange(-4, 5)
+    found, counts = postings.find(keys)
+    assert sorted(zip(keys[found.which], found.values, strict=True)) == sorted(model)
+    assert counts.tolist() == [sum(key == k for k, _ in model) for key in keys]

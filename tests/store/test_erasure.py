@@ -1,0 +1,126 @@
+import lancedb
+import pytest
+
+from spindle import Memory, NotFound, SpindleError
+from spindle.store.scope import Scope
+from spindle.store.writer import Writer
+
+SECRET = "The vault phrase of Zanzibar Quokka is xylophone-marzipan."
+NOTES = f"# Notes\n\nBuy lemons.\n\n## Vault\n\n{SECRET}\n\n## Garden\n\nWater the ferns in Hue."
+
+
+def traces(store):
+    """Where a word of the secret is: in any file's bytes, or in any version of any table."""
+    found = [
+        (str(path), path.read_bytes().decode("latin-1"))
+        for path in store.rglob("*")
+        if path.is_file()
+    ]
+    for folder in store.glob("scopes/*/tables"):
+        database = lancedb.connect(folder)
+        for name in (path.stem for path in folder.glob("*.lance")):
+            for version in database.open_table(name).list_versions():
+                rows = database.open_table(name, version=version["version"]).to_arrow()
+                found.append((f"{name} {version['version']}", str(rows.to_pylist())))
+    return [
+        where for where, text in found if any(w in text.lower() for w in ("quokka", "marzipan"))
+    ]
+
+
+@pytest.fixture
+def notes(memory, write, docs, store):
+    write("other.md", "The ferry leaves Hue at noon.")
+    write("notes.md", NOTES.replace("lemons", "limes"))
+    memory.ingest(docs)
+    path = write("notes.md", NOTES)  # so that an old version holds the secret too
+    memory.ingest(docs)
+    assert traces(store)
+    return path
+
+
+@pytest.mark.parametrize(("how", "left"), [("id", 3), ("source", 1), ("everything", 0)])
+def test_forgotten_text_is_nowhere_and_does_not_come_back(memory, notes, store, docs, how, left):
+    reader = Memory(store)
+    [hit, *_] = reader.recall("vault phrase")
+    report = memory.forget(**{how: {"id": hit.id, "source": "notes.md", "everything": True}[how]})
+
+    assert report.counts["passages_forgotten"] == 4 - left
+    assert traces(store) == []
+    assert len(reader.recall("vault phrase", limit=9, min_score=0, deep=True)) == left
+    with pytest.raises(NotFound):
+        reader.get(hit.id)
+
+    memory.ingest(docs)
+    assert len(memory.items()) == left
+    notes.write_text(f"{NOTES}\n\n## New\n\nCall the plumber.")
+    memory.ingest(docs)
+    assert len(memory.items()) == left + 1 and traces(store) == []
+
+
+def test_a_copy_of_a_forgotten_file_is_skipped_with_a_warning_unless_asked_for(
+    memory, notes, write
+):
+    memory.forget(source=notes)
+    copy = write("copy.md", NOTES)
+    assert "--even-forgotten" in memory.ingest(copy).warnings[0]
+    assert memory.recall("vault phrase") == []
+    memory.ingest(copy, even_forgotten=True)
+    assert SECRET in memory.recall("vault phrase")[0].text
+
+
+def test_no_edge_dangles_and_a_concept_lives_while_something_mentions_it(memory, notes, store):
+    memory.forget(memory.recall("vault phrase")[0].id)
+    memory.forget(source="other.md")
+    concepts = memory.items(kind="concept")
+    assert "Hue" in [concept.text for concept in concepts]
+    edges = Scope.at(store, "default").read(lambda snapshot: snapshot.rows("edges"))
+    ids = {item.id for item in memory.items() + concepts}
+    assert {*edges["tail"], *edges["head"]} == ids
+
+
+def test_the_next_writer_finishes_an_interrupted_purge(memory, notes, store, docs, monkeypatch):
+    def interrupted(_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Writer, "_compact", interrupted)
+        memory.forget(source=notes)
+    assert memory.recall("vault phrase") == [] and traces(store)
+    memory.ingest(docs)
+    assert traces(store) == []
+
+
+def test_a_chunk_of_a_record_takes_the_whole_record_with_it(memory, write):
+    memory.ingest(
+        write("r.jsonl", [{"id": "a", "text": f"{SECRET} " * 60}, {"id": "b", "text": "Hi."}])
+    )
+    assert memory.forget(memory.items()[1].id).counts["passages_forgotten"] > 2
+    assert [item.ref for item in memory.items()] == ["b"]
+
+
+def test_a_records_source_is_forgotten_and_not_a_folder_of_that_name(
+    memory, write, docs, monkeypatch
+):
+    monkeypatch.chdir(docs.parent)
+    memory.ingest(
+        write("r.jsonl", [{"source": "docs", "text": SECRET}, {"source": "b", "text": "Hi."}])
+    )
+    memory.forget(source="docs")
+    assert [item.text for item in memory.items()] == ["Hi."]
+
+
+def test_an_unclear_request_erases_nothing(memory, write, docs):
+    write("a/notes.md", "One.")
+    write("b/notes.md", "Two.")
+    memory.ingest(docs)
+    for arguments, message in [
+        ({}, "Say what"),
+        ({"id": "x", "everything": True}, "Say what"),
+        ({"source": "notes.md"}, "2 sources"),
+        ({"source": ""}, "path"),
+        ({"source": "otes.md"}, "No source"),
+        ({"id": "' OR 1=1 --"}, "No memory"),
+    ]:
+        with pytest.raises(SpindleError, match=message):
+            memory.forget(**arguments)
+    assert len(memory.items()) == 2
