@@ -2,6 +2,8 @@
 
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
@@ -45,6 +47,7 @@ def ingest(
     if password:  # not a flow parameter, since Prefect stores those
         os.environ["SPINDLE_INGEST__PASSWORD"] = password
     with (
+        _resumable(),
         progress_bars("looking for changes" if direct else "starting Prefect"),
         options.open_memory(store, scope, config) as memory,
     ):
@@ -72,6 +75,15 @@ def ingest(
         if not direct and (url := run_url(report.run)):
             out.print(f"  {url}", style="dim", soft_wrap=True)
     raise typer.Exit(1 if report.failures else 0)
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        warn("Stopped. What was committed is stored; ingest again to go on from there.")
+        raise
 
 
 def _print_summary(report: Report, seconds: float) -> None:

@@ -1,6 +1,8 @@
 """Running a flow from the command: on the server at PREFECT_API_URL, else on a temporary one."""
 
 import os
+import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -20,12 +22,15 @@ def run_flow(name: str, *, verbose: bool, **parameters: Any) -> Report:
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
     if not verbose:  # the logs still reach the UI
         os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+        os.environ.setdefault("PREFECT_INTERNAL_LOGGING_LEVEL", "CRITICAL")
     flow = project.flow(name)
-    with _server():
-        try:
-            report: Report = flow(**parameters)
-        except PartlyDone as partly:
-            report = partly.report
+    # A plain SIGTERM would skip the clean-up that stops a temporary server.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    _connect()
+    try:
+        report: Report = flow(**parameters)
+    except PartlyDone as partly:
+        report = partly.report
     return report
 
 
@@ -36,14 +41,13 @@ def run_url(run: str) -> str | None:
     return f"{ui}/runs/flow-run/{run}" if ui else None
 
 
-@contextmanager
-def _server() -> Iterator[None]:
+def _connect() -> None:
     from prefect import get_client
     from prefect.settings import get_current_settings
 
     url = get_current_settings().api.url
     try:
-        with get_client(sync_client=True) as client:
+        with _shielded_from_ctrl_c(), get_client(sync_client=True) as client:
             fault = client.api_healthcheck()
     except (RuntimeError, OSError, ValueError) as error:
         fault = error
@@ -55,4 +59,16 @@ def _server() -> Iterator[None]:
         raise SpindleError(
             f"Prefect's temporary server did not start. See why with --verbose, {_INSTEAD}."
         )
-    yield
+
+
+@contextmanager
+def _shielded_from_ctrl_c() -> Iterator[None]:
+    """A server started in here inherits the mask, so it lives to record that the run was cut."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

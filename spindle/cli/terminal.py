@@ -71,7 +71,7 @@ class _Bars:
     def begin(self, name: str, done: int, total: int) -> None:
         label, count = plain(name).plain, f"{done + 1}/{total}"
         self._bars.update(self._run, description=label, completed=done, total=total, count=count)
-        self._bars.update(self._step, visible=False)
+        self._bars.reset(self._step, visible=False)
         if not err.is_terminal:  # a log file gets a line instead of a bar
             err.print(f"[{count}] {label}", soft_wrap=True)
 

@@ -10,7 +10,7 @@ _LEVELS = {
     "điều": ARTICLE, "article": ARTICLE, "rule": ARTICLE, "section": ARTICLE, "§": ARTICLE,
 }  # fmt: skip
 _HEADING = re.compile(
-    rf"(?P<word>(?i:{'|'.join(_LEVELS)})) ?(?P<number>{_NUMBER})(?!\w)(?P<rest>.*)"
+    rf"(?P<word>(?i:{'|'.join(_LEVELS)}))\s*(?P<number>{_NUMBER})(?!\w)(?P<rest>.*)"
 )
 
 

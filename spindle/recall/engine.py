@@ -56,7 +56,7 @@ class Engine:
             return self._search(request, index)
 
     def _search(self, request: Request, index: Index) -> list[Hit]:
-        tuning, question = self._settings.tuning, Question(clean(request.question))
+        tuning, question = self._settings.tuning, Question(" ".join(clean(request.question).split()))
         visible = eligible(request, index)
         if not visible.any():
             return []

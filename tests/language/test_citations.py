@@ -35,4 +35,5 @@ def test_a_document_number_is_found_and_a_date_is_not():
 
 def test_a_reference_opens_no_division():
     assert division_level("Điều 24. Nhường đường") > division_level("Chương II") > 0
+    assert division_level("Điều\u00a024. Nhường đường") == division_level("Điều 24")
     assert division_level("Điều 24 của Luật này") == 0
