@@ -8,7 +8,6 @@ from pydantic import SecretStr
 
 from spindle.clock import Clock, system_clock
 from spindle.errors import InvalidInput, NotFound
-from spindle.ids import random_id
 from spindle.language.normalise import clean
 from spindle.recall.engine import Engine
 from spindle.recall.request import Request
@@ -160,16 +159,16 @@ class Memory:
         if self._scope.head() is None:
             if not everything:
                 raise NotFound(f"The store {self.store} has nothing in scope {self.scope!r}.")
-            return Report(random_id(), {"sources_forgotten": 0, "passages_forgotten": 0})
+            return erasure.erasure_report(0, 0)
         with self._scope.writing() as writer:
             if id is not None:
-                counts = erasure.forget_item(writer, clean(str(id)))
+                report = erasure.forget_item(writer, clean(str(id)))
             elif source is not None:
-                counts = erasure.forget_source(writer, source)
+                report = erasure.forget_source(writer, source)
             else:
-                counts = erasure.forget_everything(writer)
+                report = erasure.forget_everything(writer)
         self._engine.close()  # the index held the text too
-        return Report(random_id(), counts)
+        return report
 
     def _now(self) -> datetime:
         now = self._clock()

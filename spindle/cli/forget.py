@@ -7,7 +7,7 @@ import typer
 
 from spindle.cli import options
 from spindle.cli.display import origin
-from spindle.cli.terminal import counted, err, out, plain, print_json
+from spindle.cli.terminal import counted, err, out, plain, print_json, warn
 from spindle.errors import InvalidInput, SpindleError
 from spindle.language.normalise import one_line
 
@@ -35,6 +35,8 @@ def forget(
                 what = f"{passages} of {source or f'scope {memory.scope!r}'}"
             _confirm(what)
         report = memory.forget(id, source=source, everything=everything)
+    for warning in report.warnings:
+        warn(warning)
     if json:
         print_json(report)
         return

@@ -1,21 +1,17 @@
 """By rule: which named things each passage is about or mentions, and how it is tagged."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from spindle.ingest.chunking import Chunk
 from spindle.language import tags
-from spindle.language.citations import (
-    article_number,
-    citations,
-    clause_numbers,
-    document_numbers,
-    law_keys,
-    number_keys,
-)
+from spindle.language.citations import article_number, citations, clause_numbers
 from spindle.language.detect import is_vietnamese
+from spindle.language.law_names import document_numbers, keys_of_document, shortened
 from spindle.language.names import definitions, identifiers, name_key, names, title_names
 
+_TITLE_PARTS = re.compile(r" [-–—|›] |[:,] (?=Điều|Article)")  # "Luật Nhà ở - Điều 15"
 _LAW_NUMBER_WITHIN = 400  # characters; later numbers are those of the laws that it rests on
 
 
@@ -83,7 +79,10 @@ def _article_heading(chunk: Chunk) -> str:
     """A record has no headings: its title or its first line may be one."""
     candidates = chunk.headings[::-1]
     if chunk.record:
-        candidates = (chunk.title or "", chunk.record.text[:200].partition("\n")[0])
+        candidates = (
+            *_TITLE_PARTS.split(chunk.title or ""),
+            chunk.record.text[:200].partition("\n")[0],
+        )
     return next((heading for heading in candidates if article_number(heading)), "")
 
 
@@ -95,13 +94,12 @@ def _law_keys(document: Sequence[Chunk]) -> tuple[str, ...]:
     """The names and the number by which a law is cited."""
     first = document[0]
     label = (first.record and first.record.source) or ""
-    keys = [*law_keys(first.title or ""), *law_keys(label)]
     preamble = " ".join(chunk.text for chunk in document[:3] if not _article(chunk))
-    opening = f"{label} {preamble[:_LAW_NUMBER_WITHIN].partition('Căn cứ')[0]}"
-    for number in document_numbers(opening)[:1]:
-        keys += number_keys(number)
-    return tuple(dict.fromkeys(keys))
+    opening = f"{label} {first.title} {preamble[:_LAW_NUMBER_WITHIN].partition('Căn cứ')[0]}"
+    number = next(iter(document_numbers(opening)), None)
+    titles = (*_TITLE_PARTS.split(first.title or ""), label)
+    return tuple(dict.fromkeys(key for title in titles for key in keys_of_document(title, number)))
 
 
 def _article_key(law: str, article: str) -> str:
-    return f"{law} § {article}"
+    return f"{shortened(law)} § {article}"

@@ -4,16 +4,15 @@ All of it is by rule. What a language model writes about a chunk belongs here to
 stored apart from the text, and indexed and embedded with it.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
 import polars as pl
 
 from spindle.ids import digest, make_id
-from spindle.ingest.chunking import Chunk
 from spindle.ingest.concepts import subjects
-from spindle.ingest.passages import Passage, documents, identify
+from spindle.ingest.passages import Passage, documents
 from spindle.language.periods import find_period
 from spindle.language.terms import index_terms
 from spindle.store.changes import Subgraph
@@ -25,13 +24,11 @@ RULES = 1
 _ACROSS_HEADINGS = 0.3  # the weight of `next` where a new heading begins a new subject
 
 
-def enrich(
-    chunks: Sequence[Chunk], source_id: str, extractor: str, tombstones: Collection[str] = ()
-) -> Subgraph:
+def enrich(passages: Sequence[Passage], source_id: str, extractor: str) -> Subgraph:
     nodes: list[dict[str, Any]] = []
     edges: list[tuple[str, str, str, float]] = []
     concepts: dict[str, tuple[str, str]] = {}
-    for document_id, document in documents(identify(chunks, source_id, tombstones)).items():
+    for document_id, document in documents(passages).items():
         edges += [(a.id, "next", b.id, _continuity(a, b)) for a, b in pairwise(document)]
         found = subjects([passage.chunk for passage in document], document_id)
         for passage, subject in zip(document, found, strict=True):

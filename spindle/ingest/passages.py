@@ -1,7 +1,7 @@
 """Chunks as passages: their ids, and the documents that they make up."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from spindle.ids import make_id
@@ -17,9 +17,7 @@ class Passage:
     chunk: Chunk
 
 
-def identify(
-    chunks: Iterable[Chunk], source_id: str, tombstones: Collection[str]
-) -> Iterator[Passage]:
+def identify(chunks: Iterable[Chunk], source_id: str) -> Iterator[Passage]:
     """An id follows from the text, so it survives edits elsewhere, and so does its tombstone."""
     seen: Counter[tuple[str | None, ...]] = Counter()
     whole = ""
@@ -32,8 +30,7 @@ def identify(
         document = whole if record else source_id
         if record and record.source:
             document = make_id(source_id, record.source)
-        if id not in tombstones:
-            yield Passage(id, whole, document, index, chunk)
+        yield Passage(id, whole, document, index, chunk)
 
 
 def documents(passages: Iterable[Passage]) -> dict[str, list[Passage]]:

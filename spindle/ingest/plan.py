@@ -13,15 +13,18 @@ from spindle.ingest.enrich import RULES
 from spindle.ingest.walk import walk
 from spindle.results import Failure
 from spindle.store.changes import Change, Source, read_sources, read_tombstones
-from spindle.store.erasure import path_key
-from spindle.store.naming import resolved
+from spindle.store.naming import is_within, resolved, source_within
 from spindle.store.scope import Scope
 from spindle.store.snapshot import Snapshot
+from spindle.store.tombstones import path_key
 
 # A commit costs as much as a small file does, so small files share one. An interrupted run loses
 # one batch at most.
 _BATCH_FILES = 32
 _BATCH_BYTES = 512 * 1024
+_MARKERS = ("__init__.py", "py.typed")  # rightly empty
+
+FORGOTTEN = "forgotten, and is left out; --even-forgotten takes it in again"
 
 
 @dataclass
@@ -29,6 +32,9 @@ class Plan:
     batches: list[list[Change]] = field(default_factory=list)  # files to read, a commit a batch
     bookkeeping: list[Change] = field(default_factory=list)  # moved, vanished or back again
     folders: list[str] = field(default_factory=list)
+    dropped_folders: list[str] = field(default_factory=list)  # gone, and none of their files left
+    tombstones: frozenset[str] = frozenset()
+    even_forgotten: bool = False
     unchanged: int = 0
     failures: list[Failure] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -49,14 +55,24 @@ class _Stored:
         folders = snapshot.rows("folders")["path"].to_list()
         return cls(read_sources(snapshot), read_tombstones(snapshot), folders)
 
+    def is_spent(self, folder: str) -> bool:
+        """It is gone, and so is all that came from it: it was renamed, or deleted from a parent."""
+        active = (source for source in self.sources if source.status == "active")
+        return _is_gone(folder) and not any(source_within(source, folder) for source in active)
+
 
 def make_plan(scope: Scope, paths: Sequence[str | Path], *, even_forgotten: bool = False) -> Plan:
     """With no paths, plans for the folders that were ingested before."""
     stored = scope.read(_Stored.of) or _Stored()
     if not paths and not stored.folders:
         raise InvalidInput("Name the files or folders to ingest: none is remembered in this scope.")
-    plan = Plan()
-    files = _list_files(paths or stored.folders, scope.store, plan)
+    plan = Plan(
+        tombstones=frozenset().union(*stored.tombstones.values()), even_forgotten=even_forgotten
+    )
+    if not paths:
+        plan.dropped_folders = [folder for folder in stored.folders if stored.is_spent(folder)]
+        paths = [folder for folder in stored.folders if folder not in plan.dropped_folders]
+    files = _list_files(paths, scope.store, plan)
     matcher = _Matcher(stored, even_forgotten)
     to_read = []
     for path, folder in files.items():
@@ -65,17 +81,21 @@ def make_plan(scope: Scope, paths: Sequence[str | Path], *, even_forgotten: bool
         except OSError as error:
             plan.failures.append(Failure(str(path), _cause(error)))
             continue
+        if not size and folder and path.name in _MARKERS:
+            continue
         change = matcher.change_for(str(path), folder, digest)
         if change is None:
-            plan.warnings.append(f"{path}: it was forgotten; --even-forgotten takes it in again")
-        elif _needs_reading(change):
+            plan.warnings.append(f"{path}: it was {FORGOTTEN}")
+        elif _needs_reading(change) or (even_forgotten and plan.tombstones):
             to_read.append((change, size))
         elif change.after != change.before:
             plan.bookkeeping.append(change)
         else:
             plan.unchanged += 1
     plan.batches = list(_batched(to_read))
-    plan.bookkeeping += matcher.vanished_from(plan.folders)
+    plan.bookkeeping += matcher.vanished_from(
+        plan.folders, [failure.input for failure in plan.failures]
+    )
     return plan
 
 
@@ -95,18 +115,21 @@ class _Matcher:
     def change_for(self, path: str, folder: str | None, digest: str) -> Change | None:
         """None if these very bytes were forgotten."""
         before = self._unmatched.pop(path, None) or self._moved(digest)
-        if before is None and digest in self._forgotten and not self._even_forgotten:
+        is_new = before is None or before.digest != digest
+        if is_new and digest in self._forgotten and not self._even_forgotten:
             return None
         id = before.id if before else self._new_id(path, digest)
         folder = folder or (before.folder if before else None)
         after = Source(id, path, folder, digest, rules=RULES)
-        tombstones = self._tombstones.get(id, frozenset())
-        return Change(before, after, tombstones, None, self._even_forgotten and bool(tombstones))
+        return Change(before, after, self._tombstones.get(id, frozenset()))
 
-    def vanished_from(self, folders: Sequence[str]) -> Iterator[Change]:
+    def vanished_from(self, folders: Sequence[str], failed: Sequence[str]) -> Iterator[Change]:
+        """Deleted, or no longer listed: ignored since, or a link that now leads elsewhere."""
         for source in self._unmatched.values():
-            inside = source.folder in folders or any(map(Path(source.path).is_relative_to, folders))
-            if inside and source.status == "active" and _is_gone(source.path):
+            if source.status != "active" or any(source_within(source, path) for path in failed):
+                continue
+            inside = any(is_within(source.path, folder) for folder in folders)
+            if source.folder in folders or (inside and _is_gone(source.path)):
                 tombstones = self._tombstones.get(source.id, frozenset())
                 yield Change(source, replace(source, status="archived"), tombstones)
 
@@ -127,10 +150,7 @@ class _Matcher:
 
 
 def _needs_reading(change: Change) -> bool:
-    before = change.before
-    if before is None or change.lift_tombstones:
-        return True
-    return before.digest != change.after.digest or not before.complete or before.rules != RULES
+    return change.before is None or change.before.reading != change.after.reading
 
 
 def _list_files(paths: Sequence[str | Path], store: Path, plan: Plan) -> dict[Path, str | None]:

@@ -19,12 +19,21 @@ from spindle.ingest.chunking import Chunk, chunk
 from spindle.ingest.document import Document, ReadOptions
 from spindle.ingest.embed import embed
 from spindle.ingest.enrich import enrich
-from spindle.ingest.plan import Plan, make_plan
+from spindle.ingest.forgotten import without_forgotten
+from spindle.ingest.passages import identify
+from spindle.ingest.plan import FORGOTTEN, Plan, make_plan
 from spindle.ingest.readers import read
 from spindle.models.embedder import load_embedder
 from spindle.results import FILE_COUNTS, PASSAGE_COUNTS, Failure, Report
 from spindle.settings import Settings
-from spindle.store.changes import Change, Subgraph, apply, read_sources, remember_folders
+from spindle.store.changes import (
+    Change,
+    Subgraph,
+    apply,
+    drop_folders,
+    read_sources,
+    remember_folders,
+)
 from spindle.store.scope import Scope
 from spindle.store.snapshot import Snapshot
 
@@ -50,6 +59,7 @@ class IngestRun:
         self._counts = Counter(dict.fromkeys(FILE_COUNTS + PASSAGE_COUNTS, 0))
         self._failures: list[Failure] = []
         self._warnings: list[str] = []
+        self._lifted: dict[str, frozenset[str]] = {}  # source id → tombstones to delete
         self._partly_read: set[str] = set()
 
     def all_stages(self, paths: Sequence[str | Path], *, even_forgotten: bool) -> Report:
@@ -103,8 +113,13 @@ class IngestRun:
         return chunk(document, Path(file.name).stem, self._embedder)
 
     def enrich(self, file: Change, document: Document, chunks: Sequence[Chunk]) -> Subgraph:
-        tombstones = frozenset() if file.lift_tombstones else file.tombstones
-        return enrich(chunks, file.after.id, document.extractor, tombstones)
+        id, everything = file.after.id, list(identify(chunks, file.after.id))
+        passages, met = without_forgotten(everything, id, self._plan.tombstones)
+        if self._plan.even_forgotten:
+            passages, self._lifted[id] = everything, met | file.tombstones
+        elif met:
+            self._warnings.append(f"{file.after.path}: part of it was {FORGOTTEN}")
+        return enrich(passages, id, document.extractor)
 
     def embed(self, file: Change, graph: Subgraph) -> Change:
         def stored(snapshot: Snapshot) -> pl.DataFrame:
@@ -114,7 +129,9 @@ class IngestRun:
         graph, embedded = embed(graph, known, self._embedder)
         self._counts["embedded"] += embedded
         after = replace(file.after, complete=file.after.path not in self._partly_read)
-        return replace(file, after=after, graph=graph)
+        return replace(
+            file, after=after, graph=graph, lifts=self._lifted.pop(after.id, frozenset())
+        )
 
     def commit(self, changes: Sequence[Change]) -> None:
         """All of them in one commit, with the folders that they came from."""
@@ -140,12 +157,14 @@ class IngestRun:
     def finish(self) -> Report:
         """Record what moved or vanished, and report."""
         self.commit(self._plan.bookkeeping)
-        if self._plan.folders and self._scope.head():
+        if self._scope.head() and (self._plan.folders or self._plan.dropped_folders):
+            # Also where no file needed a commit. This finishes a purge that was cut short, too.
             with self._scope.writing() as writer:
+                drop_folders(writer, self._plan.dropped_folders)
                 remember_folders(writer, self._plan.folders)
                 writer.publish()
         self._warnings += [
-            f"{change.after.path}: it has vanished, and is archived until it comes back"
+            f"{change.after.path}: it has left its folder, and is archived until it comes back"
             for change in self._plan.bookkeeping
             if change.after.status == "archived"
         ]
@@ -160,9 +179,4 @@ def _outcome(change: Change) -> str:
         return "moved"
     if before.status != after.status:
         return "archived" if after.status == "archived" else "restored"
-    same = (before.digest, before.complete, before.rules) == (
-        after.digest,
-        after.complete,
-        after.rules,
-    )
-    return "unchanged" if same and not change.lift_tombstones else "updated"
+    return "unchanged" if before.reading == after.reading and not change.lifts else "updated"

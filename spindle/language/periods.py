@@ -8,7 +8,7 @@ from typing import Literal
 
 from dateutil.relativedelta import relativedelta
 
-from spindle.language.normalise import fold
+from spindle.language.normalise import fold, unaccented
 
 Unit = Literal["days", "weeks", "months", "years"]
 
@@ -28,6 +28,12 @@ _MONTH = (
     r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
 )
+# Not năm or sáu: without diacritics "tháng sau" is next month, and "tháng năm" begins a year.
+_VIETNAMESE_MONTHS = {
+    "muoi mot": 11, "muoi hai": 12, "gieng": 1, "mot": 1, "hai": 2, "ba": 3, "tu": 4, "bay": 7,
+    "tam": 8, "chin": 9, "muoi": 10,
+}  # fmt: skip
+_THANG = rf"(?P<month>\d\d?|{'|'.join(_VIETNAMESE_MONTHS)})\b"
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)\d\d)\b"
 _WEEKDAYS = {
@@ -47,6 +53,7 @@ _COUNTS = {
 _DAYS_AWAY = {
     "the day before yesterday": -2, "yesterday": -1, "last night": -1, "today": 0, "tonight": 0,
     "this morning": 0, "tomorrow": 1, "hom kia": -2, "hom qua": -1, "dem qua": -1, "hom nay": 0,
+    "toi qua": -1, "the day after tomorrow": 2,
     "sang nay": 0, "chieu nay": 0, "ngay mai": 1,
 }  # fmt: skip
 _STEPS = {
@@ -54,13 +61,28 @@ _STEPS = {
     "truoc": -1, "ngoai": -1, "vua roi": -1, "vua qua": -1, "qua": -1, "roi": -1, "nay": 0,
     "sau": 1, "toi": 1,
 }  # fmt: skip
-_COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)})"
+# The end of "twenty two", "mười hai" or "1.5" is not the count.
+_WHOLE_COUNT = r"(?<!ty )(?<!ty-)(?<!muoi )(?<!tram )(?<!hai )(?<!ba )(?<!\d[.,])"
+_COUNT = rf"{_WHOLE_COUNT}(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)})"
 _UNIT = rf"(?P<unit>{'|'.join(_UNITS)})s?"
 _WEEKDAY = f"(?P<weekday>{'|'.join(_WEEKDAYS)})"
 # "The last week of May" and "tháng trước khi …" are not counted from today.
-_FROM_NOW = r"\b(?! of\b| khi\b| do\b| cong nguyen\b)"
+_FROM_NOW = r"\b(?! of\b| khi\b| do\b| ngay\b| nam \d| cong nguyen\b)"
+_OF_YEAR = rf"(?:,? ?(?:of )?{_YEAR}|,? (?:of )?(?P<step>last|this|next) year)"
+_CUA_NAM = rf"(?:(?:,? nam |[/.-]){_YEAR}| nam (?P<step>ngoai|truoc|nay|sau)\b)"
+_WORD = re.compile(r"\w+")
+_SPELLINGS = {
+    "nam": ("năm",), "tuan": ("tuần",), "thang": ("tháng",), "ngay": ("ngày",), "hom": ("hôm",),
+    "toi": ("tới", "tối"), "qua": ("qua",), "sau": ("sau", "sáu"), "thu": ("thứ",),
+}  # fmt: skip
+_ALSO_NAMES = ("Nam", "Tuan", "Thang")
+_MODAL_MAY = re.compile(r"\bmay\b")
+_BOUND = re.compile(r"\b(?:(?P<before>before|truoc)|(?P<after>after|sau)|since|ke tu) $")
+_NEAR = re.compile(r"(?:day|week|weekend|month|just|right|ngay|tuan|hom)s? $")
+_FAR_DAYS = 200 * 365
 _MIGHT_BE_ONE = re.compile(
-    r"\d\d|day|week|month|year|night|morning|tomorrow|hom |dem |nay|ngay|tuan|thang|nam |thu |nhat"
+    r"\d\d|day|week|month|year|night|morning|tomorrow|hom |dem |toi qua|nay"
+    r"|ngay|tuan|thang|nam |thu |nhat"
     rf"|{'|'.join(_MONTHS)}"
 )
 
@@ -70,16 +92,38 @@ def find_period(text: str, now: datetime) -> Period | None:
     folded = fold(text)
     if not _MIGHT_BE_ONE.search(folded):
         return None
+    aligned = text if len(text) == len(folded) else folded
     for pattern, rule in _RULES:
-        if match := pattern.search(folded):
+        for match in pattern.finditer(folded):
             try:
-                span = rule(match, now)
+                span = rule(match, now) if _is_spelt_as_a_time(aligned, *match.span()) else None
             except (ValueError, OverflowError):  # 31 February
                 continue
             if span:
-                written = text[slice(*match.span())] if len(text) == len(folded) else match[0]
-                return Period(written, *span)
+                return _bounded(span, aligned, folded, *match.span())
     return None
+
+
+def _is_spelt_as_a_time(text: str, start: int, end: int) -> bool:
+    """Once folded, "Tuấn nay" is "tuần này", "Nam trước" is "năm trước", and "2 may" a date."""
+    accented = unaccented(text) != text
+    for word in _WORD.finditer(text, start, end):
+        spellings = _SPELLINGS.get(fold(word[0]))
+        if spellings and accented and word[0].lower() not in spellings:
+            return False
+        if word[0] in _ALSO_NAMES and word.start() > 0:
+            return False
+    return not _MODAL_MAY.search(text[start:end]) or bool(re.search(r"\d{4}|^in ", text[start:end]))
+
+
+def _bounded(span: _Span, text: str, folded: str, start: int, end: int) -> Period:
+    """ "Before May" is all but May. "The week before May 3" is near it, and stays as it is."""
+    bound = _BOUND.search(folded, max(0, start - 20), start)
+    if not bound or _NEAR.search(folded, max(0, bound.start() - 12), bound.start()):
+        return Period(text[start:end], *span)
+    far = timedelta(days=_FAR_DAYS)
+    first = span[0] - far if bound["before"] else span[1] if bound["after"] else span[0]
+    return Period(text[bound.start() : end], first, span[0] if bound["before"] else span[1] + far)
 
 
 def _whole(unit: Unit, moment: datetime) -> _Span:
@@ -100,16 +144,26 @@ def _shifted(moment: datetime, unit: Unit, count: int) -> datetime:
 
 def _date(match: re.Match[str], now: datetime) -> _Span:
     """Without a year, the latest such date that has begun."""
-    day, month, year = (match.groupdict().get(part) for part in ("day", "month", "year"))
-    number = 1 if not month else int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1
+    day, month, year, step = map(match.groupdict().get, ("day", "month", "year", "step"))
+    number = _month_number(month) if month else 1
     moment = datetime(int(year or now.year), number, int(day or 1), tzinfo=now.tzinfo)
-    if not year and moment > now:
-        moment = _shifted(moment, "years", -1)
+    is_last = match[0].startswith("last ") and number == now.month
+    if step or (not year and (moment > now or is_last)):
+        moment = _shifted(moment, "years", _STEPS[step] if step else -1)
     return _whole("days" if day else "months" if month else "years", moment)
 
 
+def _month_number(month: str) -> int:
+    return (
+        int(month)
+        if month.isdigit()
+        else _VIETNAMESE_MONTHS.get(month) or _MONTHS.index(month[:3]) + 1
+    )
+
+
 def _count(match: re.Match[str]) -> int:
-    return _COUNTS.get(match["count"]) or int(match["count"])
+    count = match.groupdict().get("count", "1")
+    return _COUNTS.get(count) or int(count)
 
 
 def _ago(match: re.Match[str], now: datetime) -> _Span:
@@ -148,13 +202,13 @@ def _last_weekend(match: re.Match[str], now: datetime) -> _Span:
 
 _PATTERNS: tuple[tuple[str, _Rule], ...] = (
     (rf"{_YEAR}-(?P<month>\d\d)-(?P<day>\d\d)", _date),
-    (rf"ngay {_DAY}(?: thang |[/.-])(?P<month>\d\d?)\b(?:(?:,? nam |[/.-]){_YEAR})?", _date),
+    (rf"ngay {_DAY}(?: thang |[/.-]){_THANG}{_CUA_NAM}?", _date),
     (rf"(?P<day>1[3-9]|2\d|3[01])/(?P<month>\d\d?)/{_YEAR}", _date),  # only if it has one reading
     (rf"(?P<month>\d\d?)/(?P<day>1[3-9]|2\d|3[01])/{_YEAR}", _date),
-    (rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _date),
-    (rf"{_MONTH} {_DAY}(?:,? ?{_YEAR})?", _date),
-    (rf"{_MONTH},? (?:of )?{_YEAR}", _date),
-    (rf"thang (?P<month>\d\d?)\b(?:(?:,? nam |[/-]){_YEAR})?", _date),
+    (rf"{_DAY} (?:of )?{_MONTH}{_OF_YEAR}?", _date),
+    (rf"{_MONTH} {_DAY}{_OF_YEAR}?", _date),
+    (rf"{_MONTH}{_OF_YEAR}", _date),
+    (rf"thang {_THANG}{_CUA_NAM}?", _date),
     (rf"{_WEEKDAY} tuan (?P<step>truoc|nay|sau|toi|roi)\b", _weekday_of_week),
     (rf"(?:last|this past) {_WEEKDAY}{_FROM_NOW}", _last_weekday),
     (rf"{_WEEKDAY} vua (?:roi|qua)\b", _last_weekday),
@@ -162,12 +216,15 @@ _PATTERNS: tuple[tuple[str, _Rule], ...] = (
     (rf"{_COUNT} {_UNIT} (?:ago|truoc){_FROM_NOW}", _ago),
     (rf"cach day {_COUNT} {_UNIT}\b", _ago),
     (rf"(?:last|past) {_COUNT} {_UNIT}{_FROM_NOW}", _lately),
+    (r"past (?P<unit>week|month|year)\b", _lately),
     (rf"{_COUNT} {_UNIT} (?:qua|vua qua|gan day)\b", _lately),
     (rf"(?:{'|'.join(_DAYS_AWAY)})\b", _named_day),
     (rf"(?P<step>last|previous|this|next) (?P<unit>week|month|year){_FROM_NOW}", _stepped),
     (rf"(?P<unit>tuan|thang|nam) (?P<step>truoc|ngoai|vua roi|nay|sau){_FROM_NOW}", _stepped),
     (rf"(?P<unit>tuan|thang) (?P<step>vua qua|qua|roi|toi){_FROM_NOW}", _stepped),
     (rf"(?:in|during|last|early|late|mid|(?:end|start|beginning) of) {_MONTH}", _date),
-    (rf"(?:in|during|of|summer|winter|spring|autumn|fall|nam) {_YEAR}", _date),
+    (rf"(?:in|during|(?:summer|winter|spring|autumn|fall)(?: of)?|nam) {_YEAR}", _date),
+    (rf"(?:(?<=since )|(?<=before )|(?<=after )){_YEAR}", _date),
+    (rf"(?:(?<=since )|(?<=before )|(?<=after )){_MONTH}", _date),
 )
 _RULES = [(re.compile(rf"\b{pattern}"), rule) for pattern, rule in _PATTERNS]

@@ -22,7 +22,7 @@ def law(key: str) -> str:
 def of_law(keys: Sequence[str]) -> list[str]:
     """People shorten a name too: Luật Giao thông đường bộ is "Luật Giao thông" and "Luật GTĐB"."""
     short = [f"{start}…" for key in keys for start in _starts(key)]
-    for kind, *name in (key.split() for key in keys if key.count(" ") > 1):
+    for kind, *name in (key.split() for key in keys if _starts(key)):
         short.append(f"{kind} {''.join(syllable[0] for syllable in name)}")
     return [law(key) for key in (*keys, *short)] or [UNNAMED_LAW]
 
@@ -34,7 +34,7 @@ def for_cited_law(keys: Sequence[str]) -> list[str]:
 
 
 def _starts(key: str) -> list[str]:
-    words = key.split()
+    words = [] if key[-1].isdigit() else key.split()  # a year or a number is exact
     return [" ".join(words[:length]) for length in range(len(words) - 1, 1, -1)]
 
 

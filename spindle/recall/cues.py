@@ -9,9 +9,11 @@ from typing import Literal
 import numpy as np
 
 from spindle.language import tags
-from spindle.language.citations import citations, document_numbers, number_keys
+from spindle.language.citations import citations
 from spindle.language.detect import FUNCTION_WORDS
+from spindle.language.law_names import document_numbers, vietnamese_keys
 from spindle.language.names import identifiers, name_key, names
+from spindle.language.normalise import fold
 from spindle.language.periods import find_period
 from spindle.recall.index import Index
 from spindle.recall.memories import Memories, hashed
@@ -22,8 +24,10 @@ from spindle.tuning import Tuning
 _DAY = 86_400
 _MONTH = 31 * _DAY
 _COMMON_NAME = 200  # memories; a name in more is left to the words
+_ARTICLES = ("the", "a", "my", "our", "this")
 _ROLES = {
-    "assistant": re.compile(r"\b(?:you|your|bạn)\b", re.IGNORECASE),
+    # Not the "you" of "can you remind me".
+    "assistant": re.compile(r"(?<!can )(?<!could )(?<!do )\b(?:your?|bạn(?! có))\b", re.IGNORECASE),
     "user": re.compile(r"\b(?:I|my|tôi|mình)\b", re.IGNORECASE),
 }
 
@@ -77,7 +81,11 @@ def _titles_and_authors(question: Question, memories: Memories, tuning: Tuning) 
             yield Cue("title", text, slots, weight / len(slots) ** tuning.cue_sharing)
         elif text.lower() in _ROLES:
             yield Cue("role", text, slots, tuning.role_cue)
-        elif not (text.islower() and has_capitals):  # "mark" among capitals is not Mark
+        # Neither "mark" among capitals nor "the bill" is a person.
+        elif not (
+            text.islower()
+            and (has_capitals or question.phrases.get((start - 1, start)) in _ARTICLES)
+        ):
             yield Cue("author", text, slots, tuning.author_cue)
         taken.append((start, end))
 
@@ -107,12 +115,15 @@ def _citations(question: str, memories: Memories, tuning: Tuning) -> Iterator[Cu
     if not any(map(str.isdigit, question)):
         return
     for number in document_numbers(question):
-        if len(slots := _tagged(memories, tags.law(number_keys(number)[0]))):
+        if len(slots := _tagged(memories, tags.law(fold(number)))):
             yield Cue("law", number, slots, tuning.title_cue)
     for cited in citations(question):
         slots = _tagged(memories, tags.article(cited.article))
-        if cited.laws:  # the article of a law that the scope lacks is not that of another
-            laws = (_tagged(memories, tag) for tag in tags.for_cited_law(cited.laws))
+        # A question may name the law first: "Luật Đất đai, Điều 15".
+        ahead = fold(question).partition(fold(cited.written))[0]
+        if named := cited.laws or vietnamese_keys(ahead, at_start=False):
+            # The article of a law that the scope lacks is not that of another
+            laws = (_tagged(memories, tag) for tag in tags.for_cited_law(named))
             slots = np.intersect1d(slots, next(filter(len, laws), slots[:0]))
         if len(slots):
             yield Cue("article", cited.article, slots, tuning.citation_cue)

@@ -10,8 +10,9 @@ import numpy as np
 
 from spindle.errors import SpindleError, SpindleWarning
 from spindle.language.detect import FUNCTION_WORDS, is_latin
-from spindle.language.normalise import clean
+from spindle.language.normalise import clean, fold
 from spindle.language.terms import WORD
+from spindle.language.wordlists import wordlist
 from spindle.models.embedder import load_embedder
 from spindle.recall.activation import spread
 from spindle.recall.cues import Cue, find_cues
@@ -32,6 +33,8 @@ T = TypeVar("T")
 # BLAS spreads a product over threads, which then spin and slow the embedder by milliseconds.
 # Only a scan of more vectors than this wins that back.
 _THREADED = 50_000
+_ASKING = wordlist("asking_words")
+_NO_SUBJECT = FUNCTION_WORDS | _ASKING | set(map(fold, _ASKING))
 
 
 class Engine:
@@ -56,7 +59,10 @@ class Engine:
             return self._search(request, index)
 
     def _search(self, request: Request, index: Index) -> list[Hit]:
-        tuning, question = self._settings.tuning, Question(" ".join(clean(request.question).split()))
+        tuning, question = (
+            self._settings.tuning,
+            Question(" ".join(clean(request.question).split())),
+        )
         visible = eligible(request, index)
         if not visible.any():
             return []
@@ -86,7 +92,11 @@ class Engine:
         cues = []
         if Channel.CUES in channels:
             cues = find_cues(question, index, request.now, tuning)
-        subject = _without(cues, question.text)
+        subject = _without(cues, question.text, index)
+        if subject is None:
+            return Match(
+                None, 0, WordMatch.nothing(len(index.memories)), cues, False, by_cues_alone=True
+            )
         cosine = words = None
         if Channel.VECTORS in channels:
             cosine = _attempt("vectors", lambda: self._cosine(subject, index))
@@ -113,14 +123,17 @@ class Engine:
         )
 
 
-def _without(cues: Sequence[Cue], question: str) -> str:
+def _without(cues: Sequence[Cue], question: str, index: Index) -> str | None:
     """Who and when have done their work as cues. Left in, they would favour every turn that
-    greets that person, or says "yesterday"."""
+    greets that person, or says "yesterday". None if they were all: "what did I do yesterday?"."""
     subject = question
     for cue in cues:
-        if cue.kind in ("author", "time"):
+        # An undated document can only be found by the year that it writes.
+        is_a_word_too = index.has_undated and any(map(str.isdigit, cue.written))
+        if cue.kind == "author" or (cue.kind == "time" and not is_a_word_too):
             subject = re.sub(rf"\b{re.escape(cue.written)}(?!\w)(?:['’]s\b)?", "", subject)
-    return question if FUNCTION_WORDS.issuperset(WORD.findall(subject.lower())) else subject
+    only_asks = subject != question and _NO_SUBJECT.issuperset(WORD.findall(subject.lower()))
+    return None if only_asks else subject
 
 
 def _attempt(channel: str, work: Callable[[], T]) -> T | None:

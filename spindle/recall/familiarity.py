@@ -22,7 +22,7 @@ _LARGEST = 10_000  # memories; no larger scope was measured, so the bar rises no
 def familiarity(match: Match, best: Ints, size: int, tuning: Tuning) -> float:
     """From 0 to 1. Every score is multiplied by it."""
     kinds = {cue.kind for cue in match.cues}
-    if kinds & {"article", "law"}:
+    if match.by_cues_alone or kinds & {"article", "law"}:
         return 1.0
     words = match.words
     found = words.has(best) @ words.rarity

@@ -51,6 +51,10 @@ class Index:
         return not np.isnan(self.memories["at"]).all()
 
     @cached_property
+    def has_undated(self) -> bool:
+        return bool(np.isnan(self.memories["at"][self.memories["live"]]).any())
+
+    @cached_property
     def neighbours(self) -> tuple[Ints, Ints]:
         """By slot, the memory before and the one after; itself where there is none."""
         previous, following = np.arange(len(self.memories)), np.arange(len(self.memories))
@@ -93,7 +97,7 @@ class Index:
         def delta(table: Table, columns: Sequence[str], held: int | None) -> _Delta:
             if table not in changed:
                 return pl.DataFrame(), None
-            new = snapshot.rows(table, columns, since=self.commit.next_serial if self.commit else 0)
+            new = snapshot.rows(table, columns, self.commit.next_serial if self.commit else 0)
             some_left = held is not None and snapshot.count(table) != held + len(new)
             return new, snapshot.rows(table, ["serial"])["serial"].to_numpy() if some_left else None
 

@@ -9,7 +9,7 @@ from itertools import starmap
 
 import numpy as np
 
-from spindle.language.normalise import one_line
+from spindle.language.normalise import clean, one_line
 from spindle.recall.activation import Spread
 from spindle.recall.graph import RELATIONS
 from spindle.recall.index import Index
@@ -41,7 +41,7 @@ def eligible(request: Request, index: Index) -> Mask:
     if request.kind is not None:
         mask = mask & memories.among("kind", [request.kind])
     if request.source is not None:
-        labelled = memories.among("source", [str(request.source)]) & memories["live"]
+        labelled = memories.among("source", [clean(str(request.source))]) & memories["live"]
         files = sources_named(request.source, index.sources.values(), is_label=bool(labelled.any()))
         mask = mask & (labelled | memories.among("source_id", [file.id for file in files]))
     if request.since or request.before:

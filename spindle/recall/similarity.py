@@ -28,6 +28,7 @@ class Match:
     words: WordMatch
     cues: Sequence[Cue]
     trusted: bool  # the embedder knows the question's language
+    by_cues_alone: bool = False  # the question has no subject but who or when
 
 
 def standing(match: Match, index: Index, tuning: Tuning, *, lift: bool) -> Floats:

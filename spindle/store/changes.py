@@ -25,6 +25,11 @@ class Source:
     complete: bool = True
     rules: int = 0
 
+    @property
+    def reading(self) -> tuple[str, bool, int]:
+        """Two readings of a file that agree in this gave the same passages."""
+        return self.digest, self.complete, self.rules
+
 
 @dataclass(frozen=True)
 class Subgraph:
@@ -43,7 +48,7 @@ class Change:
     after: Source
     tombstones: frozenset[str] = frozenset()  # those that the source had then
     graph: Subgraph | None = None  # None: its passages stay (it moved, vanished or came back)
-    lift_tombstones: bool = False
+    lifts: frozenset[str] = frozenset()  # tombstones to delete
 
     @property
     def name(self) -> str:
@@ -59,13 +64,13 @@ class Applied:
 
 
 def read_sources(snapshot: Snapshot, **among: Collection[str]) -> list[Source]:
-    rows = snapshot.rows("sources", list(Source.__annotations__), since=0, **among)
+    rows = snapshot.rows("sources", list(Source.__annotations__), **among)
     return [Source(**row) for row in rows.iter_rows(named=True)]
 
 
 def read_tombstones(snapshot: Snapshot, **among: Collection[str]) -> dict[str, frozenset[str]]:
     """Each source's tombstones."""
-    rows = snapshot.rows("tombstones", ["source_id", "key"], since=0, **among)
+    rows = snapshot.rows("tombstones", ["source_id", "key"], **among)
     return {id: frozenset(keys) for id, keys in rows.group_by("source_id").agg("key").rows()}
 
 
@@ -76,8 +81,8 @@ def apply(writer: Writer, changes: Sequence[Change], now: datetime) -> Applied:
     writer.append(
         "sources", frame("sources", [asdict(c.after) | {"stored_at": now} for c in fresh])
     )
-    if lifted := [change.after.id for change in fresh if change.lift_tombstones]:
-        writer.delete("tombstones", writer.rows("tombstones", ["serial"], source_id=lifted))
+    if lifted := {key for change in fresh for key in change.lifts}:
+        writer.delete("tombstones", writer.rows("tombstones", ["serial"], key=lifted))
     graphs = {change.after.id: change.graph for change in fresh if change.graph}
     added, removed = _replace_graphs(writer, graphs, now) if graphs else (0, 0)
     return Applied(fresh, stale, added, removed)
@@ -86,6 +91,10 @@ def apply(writer: Writer, changes: Sequence[Change], now: datetime) -> Applied:
 def remember_folders(writer: Writer, folders: Collection[str]) -> None:
     new = set(folders) - set(writer.rows("folders")["path"])
     writer.append("folders", frame("folders", [{"path": path} for path in sorted(new)]))
+
+
+def drop_folders(writer: Writer, folders: Collection[str]) -> None:
+    writer.delete("folders", writer.rows("folders", ["serial"], path=folders))
 
 
 def drop_unmentioned(writer: Writer, concepts: Collection[str]) -> None:
@@ -116,7 +125,7 @@ def _replace_graphs(writer: Writer, graphs: dict[str, Subgraph], now: datetime) 
     """Swap in the sources' new rows. Returns how many passages are new, and how many are gone."""
     old_nodes = writer.rows("nodes", ["serial", *COLUMNS["nodes"]], source_id=graphs.keys())
     nodes = (
-        pl.concat([graph.nodes for graph in graphs.values()])
+        pl.concat([graph.nodes for graph in graphs.values()], how="diagonal")  # empty has no vector
         .drop("stored_at")
         .join(old_nodes.select("id", "stored_at"), on="id", how="left", maintain_order="left")
         .with_columns(pl.col("stored_at").fill_null(now))

@@ -43,7 +43,7 @@ def item_fields(row: Mapping[str, Any], source: Source) -> dict[str, Any]:
 
 def read_passages(snapshot: Snapshot, **among: Collection[str]) -> list[Item]:
     """By source, and in their order within it."""
-    rows = snapshot.rows("nodes", ITEM_COLUMNS, since=0, **among)
+    rows = snapshot.rows("nodes", ITEM_COLUMNS, **among)
     sources = {s.id: s for s in read_sources(snapshot, id=set(rows["source_id"]))}
     ordered = sorted(rows.to_dicts(), key=lambda r: (sources[r["source_id"]].path, r["index"]))
     return [Item(**item_fields(row, sources[row["source_id"]])) for row in ordered]
@@ -63,5 +63,5 @@ def describe_sources(snapshot: Snapshot) -> list[dict[str, Any]]:
 
 
 def read_concepts(snapshot: Snapshot, **among: Collection[str]) -> list[Item]:
-    rows = snapshot.rows("concepts", ["id", "text", "stored_at"], since=0, **among).sort("text")
+    rows = snapshot.rows("concepts", ["id", "text", "stored_at"], **among).sort("text")
     return [Item(**row, kind="concept", tier=TIERS["concept"]) for row in rows.to_dicts()]

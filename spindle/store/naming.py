@@ -4,6 +4,7 @@
 import os
 from collections.abc import Collection
 from pathlib import Path
+from unicodedata import normalize
 
 from spindle.errors import InvalidInput, NotFound
 from spindle.language.normalise import clean
@@ -13,14 +14,22 @@ from spindle.store.snapshot import Snapshot
 
 def resolved(path: str | Path) -> str:
     """Unlike the methods of `Path`, this does not raise on a loop or on `~nobody`."""
-    if not isinstance(path, str | os.PathLike) or not str(path).strip() or "\0" in str(path):
+    if not isinstance(path, str | os.PathLike) or not clean(str(path)).strip() or "\0" in str(path):
         raise InvalidInput(f"Give each file or folder as a path of its own, not {path!r}.")
     return os.path.realpath(os.path.expanduser(path))  # noqa: PTH111
 
 
 def is_within(path: str, root: str) -> bool:
-    path, root = clean(path), clean(root)  # macOS decomposes what keyboards compose
+    path, root = (
+        normalize("NFC", path),
+        normalize("NFC", root),
+    )  # macOS decomposes what keyboards compose
     return path == root or path.startswith(root.rstrip(os.sep) + os.sep)
+
+
+def source_within(source: Source, root: str) -> bool:
+    """By its path, or by the folder from which a link led to it."""
+    return is_within(source.path, root) or bool(source.folder and is_within(source.folder, root))
 
 
 def sources_named(name: str | Path, sources: Collection[Source], *, is_label: bool) -> list[Source]:
@@ -32,7 +41,7 @@ def sources_named(name: str | Path, sources: Collection[Source], *, is_label: bo
     root = resolved(name)
     if is_label:
         return []
-    if inside := [source for source in sources if is_within(source.path, root)]:
+    if inside := [source for source in sources if source_within(source, root)]:
         return inside
     found = [source for source in sources if clean(source.path).endswith(clean(f"{os.sep}{name}"))]
     if len(found) > 1:

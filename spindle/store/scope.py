@@ -13,6 +13,7 @@ import filelock
 from spindle.errors import InvalidInput, SpindleError
 from spindle.ids import make_id
 from spindle.store.commit import Commit, read_commit
+from spindle.store.naming import resolved
 from spindle.store.snapshot import Snapshot
 from spindle.store.writer import Writer, create_tables
 
@@ -34,7 +35,7 @@ class Scope:
     def at(cls, store: str | Path, name: str) -> "Scope":
         if not isinstance(name, str) or not name.strip():
             raise InvalidInput("A scope needs a name, such as 'default'.")
-        root = Path(store).expanduser().resolve()
+        root = Path(resolved(store))
         if root.is_file():
             raise InvalidInput(f"The store {root} is a file. Give a folder.")
         name = unicodedata.normalize("NFC", name)

@@ -39,8 +39,8 @@ class Snapshot:
         self,
         name: Table,
         columns: Sequence[str] | None = None,
-        *,
         since: int = 0,
+        /,
         **among: Collection[str],
     ) -> pl.DataFrame:
         """Rows from serial `since` on, whose columns hold one of the values given for them."""

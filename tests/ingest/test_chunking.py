@@ -8,6 +8,7 @@ from spindle import Settings
 from spindle.ingest.chunking import chunk
 from spindle.ingest.document import Block, Document
 from spindle.ingest.enrich import with_context
+from spindle.ingest.readers.code import read_code
 from spindle.ingest.readers.markdown import read_markdown
 from spindle.ingest.readers.plain import read_plain
 from spindle.language.normalise import clean
@@ -136,3 +137,27 @@ def test_a_chunk_has_the_pages_and_the_lowest_confidence_of_its_blocks():
         (4, 5),
         0.7,
     )
+
+
+def test_articles_that_an_amending_law_quotes_are_not_its_own():
+    law = [
+        "Chương I",
+        "SỬA ĐỔI",
+        "Điều 1. Sửa đổi",
+        "1. Bổ sung:",
+        "“Điều 15. Cũ",
+        "Điều 15a. Mới",
+        "Hết.”.",
+    ]
+    chunks = cut(
+        read_plain("\n\n".join([*law, "2. Bãi bỏ Điều 9.", "Điều 2. Hiệu lực", "Từ nay."]))
+    )
+    assert [c.headings for c in chunks] == [
+        ("Chương I SỬA ĐỔI", "Điều 1. Sửa đổi"),
+        ("Chương I SỬA ĐỔI", "Điều 2. Hiệu lực"),
+    ]
+
+
+def test_code_keeps_its_blank_lines():
+    code = 'text = """a\n\n\n\n\nb"""\nprint(text)'
+    assert [c.text for c in cut(read_code(code))] == [code]

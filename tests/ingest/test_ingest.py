@@ -201,3 +201,18 @@ def test_a_long_record_is_chunked_yet_counts_as_one_hit(memory, write):
 def test_a_wrong_call_says_so(memory, paths):
     with pytest.raises(SpindleError, match="file"):
         memory.ingest(*paths)
+
+
+def test_a_renamed_folder_is_no_longer_looked_for(memory, write, docs):
+    write("old/otters.md", OTTERS)
+    memory.ingest(docs / "old")
+    assert changes(memory.ingest((docs / "old").rename(docs / "new"))) == {"moved": 1}
+    assert changes(memory.ingest()) == {"unchanged": 1}
+
+
+def test_a_file_that_its_folder_no_longer_lists_is_archived(memory, write, docs):
+    write("otters.md", OTTERS)
+    write("package/__init__.py", "")  # and this is no failure
+    memory.ingest(docs)
+    write(".gitignore", "otters.md")
+    assert changes(memory.ingest(docs)) == {"archived": 1}

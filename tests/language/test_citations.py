@@ -1,6 +1,7 @@
 import pytest
 
-from spindle.language.citations import citations, document_numbers, law_keys
+from spindle.language.citations import citations
+from spindle.language.law_names import document_numbers, keys_of_document
 from spindle.language.legal import division_level
 
 
@@ -10,7 +11,15 @@ from spindle.language.legal import division_level
         ("khoản 2 Điều 15 Luật Giao thông đường bộ", ("15", "2", ("luat giao thong duong bo",))),
         ("dieu 15 khoan 2 cua luat dat dai quy dinh gi", ("15", "2", ("luat dat dai",))),
         ("theo Điều 22 của Luật này thì", ("22", None, ())),
-        ("Điều 5 Nghị định số 100/2019/NĐ-CP", ("5", None, ("100/2019/nd-cp", "100/2019"))),
+        (
+            "Điều 5 Nghị định số 100/2019/NĐ-CP",
+            ("5", None, ("100/2019/nd-cp", "100/2019", "nghi dinh 100")),
+        ),
+        ("Điều 5 NĐ 100", ("5", None, ("nghi dinh 100",))),
+        ("Điều 15 Luật Đất đai năm 2024", ("15", None, ("luat dat dai 2024", "luat dat dai"))),
+        ("Điều 30 của luật nói gì", ("30", None, ())),
+        ("Điều 2 Hiến pháp quy định gì", ("2", None, ("hien phap",))),
+        ("Article 5 SCOPE", ("5", None, ())),
         ("Article 6(1) of the Harbour Safety Act", ("6", "1", ("harbour safety act",))),
     ],
 )
@@ -25,8 +34,9 @@ def test_the_law_after_a_list_is_that_of_every_article_in_it():
 
 
 def test_a_title_has_the_key_that_citations_use():
-    assert law_keys("LUẬT ĐẤT ĐAI") == ("luat dat dai",)
-    assert law_keys("Luật Bảo hiểm xã hội") != law_keys("Luật Bảo hiểm y tế")
+    keys = keys_of_document("LUẬT ĐẤT ĐAI", "31/2024/QH15")
+    assert {"31/2024/qh15", "31/2024", "luat dat dai 2024", "luat dat dai"} <= set(keys)
+    assert keys_of_document("Luật Bảo hiểm xã hội", None) == ("luat bao hiem xa hoi",)
 
 
 def test_a_document_number_is_found_and_a_date_is_not():

@@ -44,6 +44,7 @@ def test_a_citation_finds_the_article_of_the_law_it_names(laws):
     for question, title in [
         ("Điều 15 Luật Đất đai", "LUẬT ĐẤT ĐAI"),
         ("dieu 15 luat duong bo quy dinh gi", "LUẬT ĐƯỜNG BỘ"),
+        ("Luật ĐB, điều 15 nói gì", "LUẬT ĐƯỜNG BỘ"),
         ("Điều 15 Luật ĐB", "LUẬT ĐƯỜNG BỘ"),
         ("Điều 15 của Luật số 22/2021/QH15", "LUẬT ĐẤT ĐAI"),
     ]:
@@ -52,8 +53,9 @@ def test_a_citation_finds_the_article_of_the_law_it_names(laws):
     assert laws.recall("khoản 2 Điều 15 Luật Đường bộ")[0].text.startswith("2. Không quay đầu")
 
 
-def test_the_article_of_a_law_that_is_not_stored_is_not_cued(laws):
-    hits = laws.recall("Điều 15 Luật Nhà ở", min_score=0)
+@pytest.mark.parametrize("question", ["Điều 15 Luật Nhà ở", "section 15 of my thesis"])
+def test_the_article_of_a_law_that_is_not_stored_is_not_cued(laws, question):
+    hits = laws.recall(question, min_score=0)
     assert not [cue for hit in hits for cue in hit.cues if "article" in cue]
 
 
@@ -152,3 +154,33 @@ def test_the_longest_title_named_comes_first(memory, write):
     hits = memory.recall("How big is New York?", min_score=0)
     assert hits[0].ref == "New York" and "title “New York”" in hits[0].cues
     assert not [cue for hit in hits[1:] for cue in hit.cues if "title" in cue]
+
+
+@pytest.mark.parametrize(
+    "question", ["hôm qua tôi làm gì?", "what happened yesterday", "Minh nói gì?"]
+)
+def test_a_question_with_no_subject_is_answered_by_who_or_when(store, write, question):
+    said = turns(
+        ("Lan", "2023-03-12", "Ăn tối với gia đình."), ("Minh", "2024-03-12", "Sửa lỗi đăng nhập.")
+    )
+    memory = Memory(store, clock=lambda: datetime(2024, 3, 13, tzinfo=UTC))
+    memory.ingest(write("chat.jsonl", said))
+    assert [hit.ref for hit in memory.recall(question)] == ["1"]
+
+
+def test_two_laws_of_one_name_are_told_apart_by_their_year(laws, write):
+    laws.ingest(
+        write(
+            "old.md",
+            "**LUẬT**\n\n**ĐẤT ĐAI**\n\nSố: 45/2013/QH13\n\n**Điều 15.** Thu hồi\n\nBản cũ.",
+        )
+    )
+    for year, name in ((2013, "old.md"), (2021, "land.txt")):
+        assert laws.recall(f"Điều 15 Luật Đất đai {year}")[0].source.endswith(name)
+
+
+def test_records_titled_by_law_and_article_can_be_cited(memory, write):
+    titles = [f"{law} - Điều {n}" for law in ("Luật Nhà ở", "Luật Giá") for n in (15, 16)]
+    memory.ingest(write("r.jsonl", [{"id": t, "title": t, "text": "Nội dung."} for t in titles]))
+    hit = memory.recall("dieu 16 luat nha o")[0]
+    assert hit.ref == "Luật Nhà ở - Điều 16" and "article “16”" in hit.cues

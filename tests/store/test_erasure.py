@@ -124,3 +124,55 @@ def test_an_unclear_request_erases_nothing(memory, write, docs):
         with pytest.raises(SpindleError, match=message):
             memory.forget(**arguments)
     assert len(memory.items()) == 2
+
+
+def test_a_forgotten_passage_stays_out_of_a_copy_and_of_a_reshaped_chunk(
+    memory, notes, store, write, docs
+):
+    memory.forget(memory.recall("vault phrase")[0].id)
+    write("copy.md", NOTES)
+    write("notes.md", NOTES.replace(SECRET, f"Oil the hinge. {SECRET} Lock it."))
+    warnings = memory.ingest(docs).warnings
+    assert len(warnings) == 2 and traces(store) == []
+    assert "Oil the hinge. […] Lock it." in memory.recall("hinge")[0].text
+
+    memory.ingest(docs / "copy.md", even_forgotten=True)
+    memory.ingest(write("copy.md", f"{NOTES}\n\nMore."))
+    assert SECRET in memory.recall("vault phrase", source="copy.md")[0].text
+
+
+def test_a_file_with_nothing_left_shares_a_commit_with_others(memory, write, docs):
+    memory.ingest(write("a.md", SECRET))
+    memory.forget(memory.items()[0].id)
+    write("b.md", SECRET)
+    write("c.md", "Hello.")
+    assert not memory.ingest(docs).failures
+    assert [item.text for item in memory.items()] == ["Hello."]
+
+
+def test_a_forgotten_file_does_not_cripple_its_successor(memory, notes, write):
+    memory.forget(source=notes)
+    assert not memory.ingest(write("notes-v2.md", f"{NOTES} And the palms.")).warnings
+    assert len(memory.items(source="notes-v2.md")) == 3
+
+
+def test_a_forgotten_conversation_stays_out_of_a_newer_export(memory, write, store):
+    said = [{"source": "c1", "author": "user", "text": SECRET}]
+    memory.ingest(write("may.jsonl", said))
+    memory.forget(source="c1")
+    memory.ingest(write("june.jsonl", [*said, {"source": "c1", "text": "See you."}]))
+    assert [item.text for item in memory.items()] == ["See you."] and traces(store) == []
+
+
+def test_a_folder_takes_with_it_what_its_links_led_to(memory, write, docs):
+    write("inside/a.md", "Hello.")
+    (docs / "inside" / "link.md").symlink_to(write("elsewhere.md", SECRET))
+    memory.ingest(docs / "inside")
+    assert memory.forget(source=docs / "inside").counts["sources_forgotten"] == 2
+
+
+def test_forget_says_so_when_other_passages_still_hold_part_of_it(memory, write):
+    rows = "\n".join(f"| user {n} | PIN {n} |" for n in range(200))
+    memory.ingest(write("pins.md", f"| Quokka | PIN 918273 |\n|---|---|\n{rows}"))
+    assert not memory.forget(memory.items()[2].id).warnings
+    assert "table header" in memory.forget(memory.items()[0].id).warnings[0]

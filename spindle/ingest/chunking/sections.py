@@ -2,11 +2,12 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
 
+from spindle.ingest.chunking.divisions import unemphasised, with_divisions
 from spindle.ingest.document import Block, Content, Document, Record
 from spindle.language.legal import ARTICLE, division_level
 
@@ -86,7 +87,7 @@ def sections(blocks: Iterable[Block], title: str) -> list[Section]:
             found.append(Section(title, tuple(map(_label, path)), current))
         current, body = [], 0
 
-    for block in _with_divisions(blocks):
+    for block in with_divisions(blocks):
         if block.heading:
             if body or (path and block.heading <= path[-1].heading and _is_article(path[-1])):
                 close()
@@ -101,11 +102,11 @@ def sections(blocks: Iterable[Block], title: str) -> list[Section]:
 
 def title_of(document: Document, name: str) -> str:
     """A Vietnamese law's title follows the national motto, and often spans two lines."""
-    opening = [block.text for block in document.blocks[:_TITLE_WITHIN]]
+    opening = [unemphasised(block.text) for block in document.blocks[:_TITLE_WITHIN]]
     for text, following in pairwise([*opening, ""]):
         if len(text) < _LONGEST_HEADING and (law := _LAW_TITLE.fullmatch(text)):
             subject = law[2] or (following if len(following) < _LONGEST_HEADING else "")
-            return " ".join([law[1], *subject.split()])
+            return " ".join([law[1], *subject.replace("*", "").split()])
     return document.title or name
 
 
@@ -130,44 +131,8 @@ def _label(heading: Block) -> str:
     return " ".join(heading.text[:_LONGEST_HEADING].split())
 
 
-def _with_divisions(blocks: Iterable[Block]) -> Iterator[Block]:
-    """Make a heading of each "Điều 5." or "Article 5" that the file set as plain text."""
-    for block in blocks:
-        if block.heading or block.content != "text":
-            yield block
-            continue
-        lines = block.text.split("\n")
-        start = 0
-        for number, line in enumerate(lines):
-            # After an unfinished sentence it is a reference that the line break fell before.
-            wrapped = (
-                number > start and lines[number - 1].rstrip()[-1:].islower() and _is_bare(line)
-            )
-            if (level := division_level(line.strip("*_ "))) and not wrapped:
-                yield from _lines_of(block, lines, start, number)
-                start = number + 1 + _has_title_below(lines, number)
-                for heading in _lines_of(block, lines, number, start):
-                    yield replace(heading, text=heading.text.strip("*_ "), heading=6 + level)
-        yield from _lines_of(block, lines, start, len(lines))
-
-
-def _is_bare(line: str) -> bool:
-    return bool(re.match(r"\S+ ?[\w.]+\s*$", line)) or line.rstrip().endswith((".", ";", ","))
-
-
-def _has_title_below(lines: list[str], number: int) -> bool:
-    """ "Chương II" on one line and "QUY TẮC GIAO THÔNG" on the next."""
-    below = lines[number + 1] if number + 1 < len(lines) else ""
-    return len(lines[number].split()) <= 2 and below.isupper() and not division_level(below)
-
-
-def _lines_of(block: Block, lines: list[str], start: int, end: int) -> Iterator[Block]:
-    if (text := "\n".join(lines[start:end])).strip():
-        yield replace(block, text=text, line=block.line and block.line + start)
-
-
 def _joint(before: Block, after: Block) -> str:
     if before.line and after.line:
-        return "\n" * min(max(after.line - before.line - before.text.count("\n"), 1), 3)
+        return "\n" * max(after.line - before.line - before.text.count("\n"), 1)
     runs_on = before.page != after.page and after.text[0].islower() and before.text[-1].isalpha()
     return " " if runs_on and not before.heading and after.text[1:2] != ")" else "\n\n"
