@@ -51,7 +51,8 @@ def warm_recall(corpus: Corpus, memory: Memory) -> list[str]:
 
 
 def ingestion(corpus: Corpus, settings: Settings) -> list[str]:
-    """The floor is the embedder alone on the same records."""
+    """The floor is the embedder alone on the same records. Each figure is the best of its rounds,
+    since over this long whatever else the machine does would decide a median."""
     embedder = load_embedder(settings.embedder)
     records = read(corpus.records, ReadOptions()).records
     texts = [with_context(record.title or "", record.text) for record in records]
@@ -60,8 +61,8 @@ def ingestion(corpus: Corpus, settings: Settings) -> list[str]:
         bare.append(_seconds(partial(embedder.embed, texts)))
         with tempfile.TemporaryDirectory() as store:
             whole.append(_seconds(partial(corpus.ingested, Path(store), settings)))
-    rates = (f"{len(texts) / median(times):.0f} a second" for times in (bare, whole))
-    return [f"{len(texts):,}", *rates, f"{median(bare) / median(whole):.0%}"]
+    rates = (f"{len(texts) / min(times):.0f} a second" for times in (bare, whole))
+    return [f"{len(texts):,}", *rates, f"{min(bare) / min(whole):.0%}"]
 
 
 def cold_recall(corpus: Corpus, memory: Memory) -> list[str]:

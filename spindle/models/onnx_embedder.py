@@ -3,7 +3,8 @@
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from tokenizers import Encoding, Tokenizer
 
 from spindle import progress, telemetry
+from spindle.cores import usable_cores
 from spindle.errors import SpindleError
 from spindle.models.embedder import Vectors, unit_length
 from spindle.settings import EmbedderSettings
@@ -32,16 +34,24 @@ class OnnxEmbedder:
         return [len(encoding) for encoding in self._tokenise(texts)]
 
     def embed(self, texts: Sequence[str]) -> Vectors:
+        if len(texts) == 1:
+            return _run(self._session_for_one, [self._framed(self._tokenise(texts)[0])])
         vectors: list[Any] = [None] * len(texts)
-        done = 0
-        for start in range(0, len(texts), _TOKENISED_AT_ONCE):
-            encodings = self._tokenise(texts[start : start + _TOKENISED_AT_ONCE])
-            tokens = [self._framed(encoding) for encoding in encodings]
-            for batch in _batches([len(ids) for ids in tokens]):
-                for i, vector in zip(batch, self._run([tokens[i] for i in batch]), strict=True):
-                    vectors[start + i] = vector
-                done += len(batch)
-                progress.advance("passages", done, len(texts))
+        run, done = partial(_run, self._session_for_many), 0
+        pool = ThreadPoolExecutor(usable_cores())
+        try:
+            for start in range(0, len(texts), _TOKENISED_AT_ONCE):
+                encodings = self._tokenise(texts[start : start + _TOKENISED_AT_ONCE])
+                tokens = [self._framed(encoding) for encoding in encodings]
+                batches = list(_batches([len(ids) for ids in tokens]))
+                results = pool.map(run, ([tokens[i] for i in batch] for batch in batches))
+                for batch, result in zip(batches, results, strict=True):
+                    for i, vector in zip(batch, result, strict=True):
+                        vectors[start + i] = vector
+                    done += len(batch)
+                    progress.advance("passages", done, len(texts))
+        finally:
+            pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for them all
         return np.stack(vectors)
 
     def _tokenise(self, texts: Sequence[str]) -> list[Encoding]:
@@ -53,17 +63,6 @@ class OnnxEmbedder:
     def _framed(self, encoding: Encoding) -> list[int]:
         encoding.truncate(self.room)
         return list(self._tokenizer.post_process(encoding).ids)
-
-    def _run(self, batch: list[list[int]]) -> Vectors:
-        ids = np.zeros((len(batch), max(map(len, batch))), dtype=np.int64)
-        mask = np.zeros_like(ids)
-        for row, tokens in enumerate(batch):
-            ids[row, : len(tokens)] = tokens
-            mask[row, : len(tokens)] = 1
-        offered = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        inputs = {wanted.name: offered[wanted.name] for wanted in self._session.get_inputs()}
-        states = self._session.run(None, inputs)[0]
-        return unit_length(np.einsum("btd,bt->bd", states, mask.astype(np.float32)))
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:
@@ -77,14 +76,24 @@ class OnnxEmbedder:
         return tokenizer
 
     @cached_property
-    def _session(self) -> Any:
+    def _session_for_one(self) -> Any:
+        return self._session(threads=0)  # as many as there are cores
+
+    @cached_property
+    def _session_for_many(self) -> Any:
+        """A batch to each core is quicker than all the cores on each batch in turn."""
+        return self._session(threads=1)
+
+    def _session(self, threads: int) -> Any:
         path = self._fetch(self._settings.file)
         telemetry.opt_out()
         import onnxruntime
 
         onnxruntime.set_default_logger_severity(3)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
         try:
-            return onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+            return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # its errors share no narrower base
             raise _damaged(path) from error
 
@@ -110,6 +119,18 @@ class OnnxEmbedder:
                 f"({type(error).__name__}). Check the name and connect once, or set "
                 "embedder.model to a folder that holds the model."
             ) from error
+
+
+def _run(session: Any, batch: list[list[int]]) -> Vectors:
+    ids = np.zeros((len(batch), max(map(len, batch))), dtype=np.int64)
+    mask = np.zeros_like(ids)
+    for row, tokens in enumerate(batch):
+        ids[row, : len(tokens)] = tokens
+        mask[row, : len(tokens)] = 1
+    offered = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+    inputs = {wanted.name: offered[wanted.name] for wanted in session.get_inputs()}
+    states = session.run(None, inputs)[0]
+    return unit_length(np.einsum("btd,bt->bd", states, mask.astype(np.float32)))
 
 
 def _batches(lengths: list[int]) -> Iterator[list[int]]:

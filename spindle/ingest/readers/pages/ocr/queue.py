@@ -1,6 +1,5 @@
 """Read the pages that need OCR side by side, and keep all pages in order."""
 
-import os
 from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,6 +8,7 @@ from dataclasses import dataclass, replace
 from PIL import Image
 
 from spindle import progress
+from spindle.cores import usable_cores
 from spindle.ingest.document import ReadOptions
 from spindle.ingest.readers.pages.ocr.picture import is_blank
 from spindle.ingest.readers.pages.ocr.recognise import Recogniser
@@ -16,7 +16,6 @@ from spindle.ingest.readers.pages.page import Page
 
 UNREAD_PICTURE = "any text inside its large picture was not read"
 
-_MAX_WORKERS = 8  # each holds a picture and an engine's working memory
 # OCR has found more than a stamp if it saw this much more text than the layer has.
 _MORE_THAN_A_STAMP = 1.2
 _STRAY_CHARACTERS = 15
@@ -35,7 +34,7 @@ class Scan:
 def read_in_order(pages: Iterable[Page | Scan], total: int, options: ReadOptions) -> list[Page]:
     """`pages` is drawn on only as fast as OCR goes, so few pictures are in memory at once."""
     recogniser = Recogniser(options)
-    workers = min(_cores(), _MAX_WORKERS)
+    workers = usable_cores()
     done: list[Page] = []
     running: deque[Future[Page]] = deque()
 
@@ -57,11 +56,6 @@ def read_in_order(pages: Iterable[Page | Scan], total: int, options: ReadOptions
     finally:
         pool.shutdown(cancel_futures=True)
     return sorted(done, key=lambda page: page.number)
-
-
-def _cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
 def _read(scan: Scan, recogniser: Recogniser) -> Page:
