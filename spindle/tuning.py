@@ -36,7 +36,7 @@ class Tuning(BaseModel):
         0.35, "What a reply gains of the standing of the question before it"
     )
     conversation_lift: float = _share(0.2, "How far a turn rises toward its conversation's best")
-    other_author: float = _share(0.6, "Activation of turns by someone the question does not name")
+    other_author: float = _share(0.4, "Activation of turns by someone the question does not name")
 
     # Cues
     title_cue: float = _amount(5, "The question names its title")
@@ -44,7 +44,7 @@ class Tuning(BaseModel):
     name_cue: float = _amount(3, "It mentions a name or identifier that the question has")
     cue_sharing: float = _share(0.55, "A title or name that n memories fit is divided by n to this")
     author_cue: float = _amount(3, "The question names its author")
-    role_cue: float = _amount(1, "“I” or “you” in the question, in a chat with an assistant")
+    role_cue: float = _amount(1.5, "“I” or “you” in the question, in a chat with an assistant")
     citation_cue: float = _amount(8, "It is the article or clause cited, which settles the matter")
     time_cue: float = _amount(2, "It happened in, or tells of, the time asked about")
     telling_days: float = _amount(7, "People tell of a thing for this long after; half the cue")

@@ -5,6 +5,7 @@ between them. With −log conductance as an edge's length that is the shortest p
 finds for all seeds in one call, on a capped neighbourhood and never on the whole graph.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import igraph
@@ -17,6 +18,10 @@ from spindle.recall.question import Question
 from spindle.recall.similarity import Match
 from spindle.tuning import Tuning
 
+Path = list[tuple[int, int | None]]  # vertices from a seed on, each with the way that led to it
+
+_NOTICEABLE = 0.1  # activation from which the graph counts as having found a memory
+
 
 @dataclass(frozen=True)
 class Spread:
@@ -27,15 +32,21 @@ class Spread:
     _graph: igraph.Graph
     _wiring: Wiring
 
-    def path(self, position: int) -> list[tuple[int, int | None]]:
-        """The vertices from the seed to `slots[position]`, each with the way that led to it."""
-        origin = int(self.origins[position])
-        ends = self._vertices.searchsorted((origin, self.slots[position])).tolist()
-        arcs = self._graph.get_shortest_path(*ends, weights="length", output="epath")
-        return [
-            (origin, None),
-            *((int(self._wiring.heads[a]), int(self._wiring.ways[a])) for a in arcs),
-        ]
+    def paths(self, slots: Sequence[int]) -> dict[int, Path]:
+        """For those of the slots that received a noticeable activation."""
+        by_origin: dict[int, list[int]] = {}
+        positions = np.minimum(self.slots.searchsorted(slots), len(self.slots) - 1)
+        for slot, at in zip(slots, positions.tolist(), strict=True):
+            if self.slots[at] == slot and self.received[at] >= _NOTICEABLE:
+                by_origin.setdefault(int(self.origins[at]), []).append(slot)
+        found = {}
+        heads, ways = self._wiring.heads, self._wiring.ways
+        for origin, targets in by_origin.items():
+            start, *ends = self._vertices.searchsorted([origin, *targets]).tolist()
+            routes = self._graph.get_shortest_paths(start, ends, "length", output="epath")
+            for slot, arcs in zip(targets, routes, strict=True):
+                found[slot] = [(origin, None), *((int(heads[a]), int(ways[a])) for a in arcs)]
+        return found
 
 
 def spread(

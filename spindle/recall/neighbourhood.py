@@ -38,19 +38,21 @@ class Neighbourhood:
         self._sent: dict[int, float] = {}  # the strength with which each vertex was expanded
 
     def around(self, seeds: Ints, weights: Floats) -> Wiring:
-        frontier = dict(zip(seeds.tolist(), weights.tolist(), strict=True))
-        keep = 1.0
-        for _ in range(self._tuning.hops):
-            reached = self._expand(frontier, keep, from_concepts=False)
-            if concepts := {v: s for v, s in self._news(reached, 1).items() if v < 0}:
-                for vertex, strength in self._expand(concepts, 1, from_concepts=True).items():
-                    reached[vertex] = max(strength, reached.get(vertex, 0))
-            keep = self._tuning.later_hop
+        reached = self._hop(dict(zip(seeds.tolist(), weights.tolist(), strict=True)), 1)
+        keep = self._tuning.later_hop
+        for _ in range(self._tuning.hops - 1):
             news = self._news(reached, keep)
-            strongest = sorted(news, key=lambda vertex: (-news[vertex], vertex))[:_FRONTIER]
-            if not (frontier := {vertex: news[vertex] for vertex in strongest}):
+            if not (strongest := sorted(news, key=news.__getitem__)[-_FRONTIER:]):
                 break
+            reached = self._hop({vertex: news[vertex] for vertex in strongest}, keep)
         return Wiring(*map(np.concatenate, zip(*self._gathered, strict=True)))
+
+    def _hop(self, frontier: dict[int, float], keep: float) -> dict[int, float]:
+        """Returns the most that each memory receives."""
+        near = self._expand(frontier, keep, from_concepts=False)
+        concepts = {v: s for v, s in self._news(near, 1).items() if v < 0}
+        far = self._expand(concepts, 1, from_concepts=True) if concepts else {}
+        return far | {v: s for v, s in near.items() if v >= 0 and s > far.get(v, 0)}
 
     def _news(self, reached: dict[int, float], keep: float) -> dict[int, float]:
         """The vertices with more to pass on than they have. A weak seed can be one."""

@@ -22,7 +22,6 @@ from spindle.store.naming import sources_named
 from spindle.tuning import Tuning
 
 _LABEL = 80  # characters of a passage that name it on a path
-_NOTICEABLE = 0.1  # activation from which the graph counts as having found a hit
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,10 +79,12 @@ def hits(
     results = []
     step = cache(partial(_step, index))  # paths share their first steps
     # The nudge orders what scores alike, and leaves out what is filtered.
-    for slot in _one_for_each_record(scores + 1e-9 * found.relative, request.limit, index):
+    best = _one_for_each_record(scores + 1e-9 * found.relative, request.limit, index)
+    paths = spread.paths(best) if spread and alpha < 1 else {}
+    for slot in best:
         if (score := float(scores[slot]) * found.familiarity) < request.min_score:
             break
-        path = tuple(starmap(step, _path(slot, spread))) if spread and alpha < 1 else ()
+        path = tuple(starmap(step, paths.get(slot, ())))
         found_by: FoundBy = "direct"
         if path:
             found_by = "both" if similarity[slot] >= tuning.direct else "graph"
@@ -111,12 +112,6 @@ def _one_for_each_record(scores: Floats, limit: int, index: Index) -> list[int]:
         if len(firsts) >= limit or len(slots) < count:
             return [int(slot) for slot in slots[firsts[:limit]]]
         count *= 4
-
-
-def _path(slot: int, spread: Spread) -> list[tuple[int, int | None]]:
-    position = int(spread.slots.searchsorted(slot))
-    reached = position < len(spread.slots) and spread.slots[position] == slot
-    return spread.path(position) if reached and spread.received[position] >= _NOTICEABLE else []
 
 
 def _step(index: Index, vertex: int, way: int | None) -> Step:
