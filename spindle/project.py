@@ -5,6 +5,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from spindle.errors import SpindleError
+
 _PACKAGE = Path(__file__).resolve().parent
 
 ROOT = _PACKAGE / "_project" if (_PACKAGE / "_project").is_dir() else _PACKAGE.parent
@@ -23,4 +25,6 @@ def task(name: str) -> Any:
 def _module(package: str, name: str) -> Any:
     if str(ROOT) not in sys.path:
         sys.path.insert(0, str(ROOT))
+    if Path(import_module(package).__file__ or "").parent != ROOT / package:
+        raise SpindleError(f"Your own module `{package}` hides Spindle's. Give yours another name.")
     return import_module(f"{package}.{name}")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from reportlab.pdfgen.canvas import Canvas
 
-from spindle import Memory, project
+from spindle import Memory, SpindleError, project
 
 OTTERS = "Sea otters wrap themselves in kelp."
 
@@ -115,3 +115,9 @@ def test_the_deployment_runs_on_a_worker(prefect_api, store, write):
     prefect("deployment", "run", "ingest/ingest", "--params", json.dumps(parameters))
     prefect("worker", "start", "--pool", "spindle", "--run-once")
     assert [item.text for item in Memory(store).items()] == [OTTERS]
+
+
+def test_a_users_own_module_called_tasks_gets_a_clear_error(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tasks", json)
+    with pytest.raises(SpindleError, match="another name"):
+        project.task("recall")
