@@ -59,22 +59,21 @@ class Engine:
             return self._search(request, index)
 
     def _search(self, request: Request, index: Index) -> list[Hit]:
-        tuning, question = (
-            self._settings.tuning,
-            Question(" ".join(clean(request.question).split())),
-        )
+        tuning = self._settings.tuning
+        question = Question(" ".join(clean(request.question).split()))
         visible = eligible(request, index)
         if not visible.any():
             return []
         match = self._match(question, request, index)
         standings = standing(match, index, tuning, lift=Channel.CUES in request.channels)
         standings[~visible] = -np.inf
+        if not match.by_cues_alone:  # a filter can leave only what is below the scope's average
+            standings += max(1 - standings.max(), 0)
         relative = standings / max(standings.max(), 1e-9)
         seeds = best_first(relative, tuning.seeds)
         weights = np.exp((relative[seeds] - 1) / tuning.seed_softness) * (relative[seeds] > 0)
-        found = Candidates(
-            relative, seeds, weights, familiarity(match, seeds, index.live_count, tuning)
-        )
+        known = familiarity(match, seeds, index.live_count, tuning)
+        found = Candidates(relative, seeds, weights, known)
         if found.familiarity < request.min_score:
             return []
         reached = None
@@ -109,9 +108,8 @@ class Engine:
             raise SpindleError(
                 "Recall could match neither by vectors nor by words; see the warnings."
             )
-        trusted = self._settings.embedder.multilingual or (
-            not vietnamese and is_latin(question.text)
-        )
+        english = not vietnamese and is_latin(question.text)
+        trusted = english or self._settings.embedder.multilingual
         share = tuning.vector_share if trusted else tuning.foreign_vector_share
         share = 0 if cosine is None else 1 if words is None else share
         return Match(cosine, share, words or WordMatch.nothing(len(index.memories)), cues, trusted)

@@ -90,6 +90,13 @@ def test_quotes_and_sql_in_a_question_are_only_text(ferry):
     assert "yellow flag" in ferry.recall("\"fog' OR 1=1; -- % (")[0].text
 
 
+def test_a_filter_finds_a_match_that_is_weak_beside_the_rest_of_the_scope(memory, write):
+    strong = [{"source": "log", "text": "The backup failed."}] * 300
+    weak = {"source": "mail", "text": "Among other news from the office, the backup failed again."}
+    memory.ingest(write("r.jsonl", [*strong, weak]))
+    assert [hit.source for hit in memory.recall("backup failed", source="mail")] == ["mail"]
+
+
 def test_filters_narrow_by_source_kind_and_time(ferry):
     def sources(**filters):
         return {
