@@ -2,6 +2,8 @@
 
 from spindle.results import Report
 
+_MOST_QUOTED = 40  # characters; enough to find a value by, without copying the file into a report
+
 
 class SpindleError(Exception):
     """The base of every error that Spindle raises on purpose."""
@@ -39,3 +41,9 @@ class PartlyDone(SpindleError):
 
 class SpindleWarning(UserWarning):
     """The call gave a result, but by a weaker route than usual."""
+
+
+def quoted(value: object) -> str:
+    """A bad value as a message shows it. Prefect's artifacts mask what is in these quotes."""
+    text = str(value)
+    return repr(text if len(text) <= _MOST_QUOTED else text[:_MOST_QUOTED] + "…")

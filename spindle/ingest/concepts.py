@@ -26,11 +26,13 @@ class Subjects:
 
 def subjects(document: Sequence[Chunk], document_id: str) -> Iterator[Subjects]:
     """For each chunk of one document, in order."""
+    headings = [_article_heading(chunk) for chunk in document]
+    articles = [article_number(heading) for heading in headings]
+    is_law = any(articles)
     # "Điều 15" with no law named is a concept of this document alone.
-    this_law = document_id
-    articles = [_article(chunk) for chunk in document]
-    laws = _law_keys(document) if any(articles) else ()
-    law_tags = tags.of_law(laws) if any(articles) else []
+    this_law = (document_id,) if is_law else ()
+    laws = _law_keys(document, articles) if is_law else ()
+    law_tags = tags.of_law(laws) if is_law else []
     clauses: list[str] = []
     for position, (chunk, article) in enumerate(zip(document, articles, strict=True)):
         found = _named(chunk, opens_document=position == 0)
@@ -42,10 +44,10 @@ def subjects(document: Sequence[Chunk], document_id: str) -> Iterator[Subjects]:
             carried = clauses[-1:] if continues and not clause_numbers(chunk.text[:6]) else []
             clauses = carried + begun
             found.tags += [tags.article(article), *(tags.clause(article, c) for c in clauses)]
-            label = " ".join(_article_heading(chunk).split()[:2]).rstrip(".:")
-            found.about |= {_article_key(law, article): label for law in (this_law, *laws)}
+            label = " ".join(headings[position].split()[:2]).rstrip(".:")
+            found.about |= {_article_key(law, article): label for law in this_law + laws}
         for cited in citations(chunk.text):
-            for law in cited.laws[:1] or ([this_law] if any(articles) else []):
+            for law in cited.laws[:1] or this_law:
                 found.mentions.setdefault(_article_key(law, cited.article), cited.written)
         for key in found.about:
             found.mentions.pop(key, None)
@@ -86,15 +88,11 @@ def _article_heading(chunk: Chunk) -> str:
     return next((heading for heading in candidates if article_number(heading)), "")
 
 
-def _article(chunk: Chunk) -> str | None:
-    return article_number(_article_heading(chunk))
-
-
-def _law_keys(document: Sequence[Chunk]) -> tuple[str, ...]:
+def _law_keys(document: Sequence[Chunk], articles: Sequence[str | None]) -> tuple[str, ...]:
     """The names and the number by which a law is cited."""
     first = document[0]
     label = (first.record and first.record.source) or ""
-    preamble = " ".join(chunk.text for chunk in document[:3] if not _article(chunk))
+    preamble = " ".join(chunk.text for at, chunk in enumerate(document[:3]) if not articles[at])
     opening = f"{label} {first.title} {preamble[:_LAW_NUMBER_WITHIN].partition('Căn cứ')[0]}"
     number = next(iter(document_numbers(opening)), None)
     titles = (*_TITLE_PARTS.split(first.title or ""), label)

@@ -126,10 +126,11 @@ class _Matcher:
     def vanished_from(self, folders: Sequence[str], failed: Sequence[str]) -> Iterator[Change]:
         """Deleted, or no longer listed: ignored since, or a link that now leads elsewhere."""
         for source in self._unmatched.values():
-            if source.status != "active" or any(source_within(source, path) for path in failed):
+            if source.status != "active":
                 continue
             inside = any(is_within(source.path, folder) for folder in folders)
-            if source.folder in folders or (inside and _is_gone(source.path)):
+            left = source.folder in folders or (inside and _is_gone(source.path))
+            if left and not any(source_within(source, path) for path in failed):
                 tombstones = self._tombstones.get(source.id, frozenset())
                 yield Change(source, replace(source, status="archived"), tombstones)
 

@@ -10,13 +10,12 @@ from typing import Literal
 
 from dateutil import parser
 
-from spindle.errors import InvalidInput
+from spindle.errors import InvalidInput, quoted
 from spindle.language.normalise import fold
 
 Order = Literal["dmy", "mdy"]
 
 MAX_CHARS = 100  # no date is longer, and dateutil is slow on prose
-MAX_QUOTED_CHARS = 40
 FIRST_SHORT_YEAR = 1969  # "68" is 2068 and "69" is 1969, as in POSIX, whatever today's date
 SERIAL_DAYS = (10_000, 80_000)  # 1927 to 2119; a smaller number is more likely a year or a count
 EPOCH_SECONDS = (1e8, 1e10)  # 1973 to 2286, so seconds, milli-, micro- and nanoseconds never meet
@@ -72,10 +71,10 @@ def parse_moment(value: object, order: Order | None, timezone: tzinfo) -> dateti
         moment = moment if moment.tzinfo else moment.replace(tzinfo=timezone)
         moment.astimezone(UTC)  # overflows for the year 1, which some programs write for "none"
     except InvalidInput as error:
-        raise InvalidInput(f"{_quoted(value)} {error}") from None
+        raise InvalidInput(f"{quoted(value)} {error}") from None
     except (ValueError, ArithmeticError):
         raise InvalidInput(
-            f"{_quoted(value)} is not a full date; write it as 2025-04-03 or 2025-04-03T14:30+07:00"
+            f"{quoted(value)} is not a full date; write it as 2025-04-03 or 2025-04-03T14:30+07:00"
         ) from None
     return moment
 
@@ -89,11 +88,6 @@ def settled_order(values: Iterable[str]) -> Order | None:
             if min(first, second) <= 12 < max(first, second) <= 31:
                 shown.add("dmy" if first > second else "mdy")
     return shown.pop() if len(shown) == 1 else None
-
-
-def _quoted(value: object) -> str:
-    text = str(value)
-    return repr(text if len(text) <= MAX_QUOTED_CHARS else text[:MAX_QUOTED_CHARS] + "…")
 
 
 def _parse(value: object, order: Order | None) -> datetime:

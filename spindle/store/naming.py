@@ -20,10 +20,8 @@ def resolved(path: str | Path) -> str:
 
 
 def is_within(path: str, root: str) -> bool:
-    path, root = (
-        normalize("NFC", path),
-        normalize("NFC", root),
-    )  # macOS decomposes what keyboards compose
+    # macOS decomposes what keyboards compose.
+    path, root = normalize("NFC", path), normalize("NFC", root)
     return path == root or path.startswith(root.rstrip(os.sep) + os.sep)
 
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from spindle.errors import InvalidInput
+from spindle.errors import InvalidInput, quoted
 from spindle.ingest.document import Document, ReadOptions, Record
 from spindle.language.dates import parse_moment, settled_order
 from spindle.language.normalise import clean
@@ -16,7 +16,6 @@ from spindle.language.normalise import clean
 FIELDS = frozenset({"text", "id", "title", "source", "author", "at"})
 MAX_FAILURES = 20  # enough to show what is wrong, few enough to read
 MAX_NAMES = 8  # of ignored fields in a warning
-MAX_QUOTED_CHARS = 40  # enough to find a value by, without copying the file into the report
 
 # What exports call the text. Seeing one suggests that the user meant records.
 _TEXT_BY_ANOTHER_NAME = frozenset(
@@ -67,7 +66,7 @@ def records_document(
             if record.ref is not None:
                 key = (record.source, record.ref)
                 if key in first_use:
-                    raise InvalidInput(f"id {_quoted(record.ref)} repeats {unit} {first_use[key]}")
+                    raise InvalidInput(f"id {quoted(record.ref)} repeats {unit} {first_use[key]}")
                 first_use[key] = number
             records.append(record)
         except InvalidInput as error:
@@ -150,12 +149,8 @@ def _time(value: object, moment: Callable[[object], datetime]) -> datetime | Non
     return moment(value)
 
 
-def _quoted(value: str) -> str:
-    return repr(value if len(value) <= MAX_QUOTED_CHARS else value[:MAX_QUOTED_CHARS] + "…")
-
-
 def ignored_warnings(columns: Sequence[str]) -> tuple[str, ...]:
     if not columns:
         return ()
-    names = ", ".join(map(_quoted, columns[:MAX_NAMES])) + ", …" * (len(columns) > MAX_NAMES)
+    names = ", ".join(map(quoted, columns[:MAX_NAMES])) + ", …" * (len(columns) > MAX_NAMES)
     return (f"ignored {names}: a record has only text, id, title, source, author and at",)
