@@ -1,0 +1,58 @@
+"""What the rules find in a turn, each sentence read in the light of the others."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from spindle.working.router.kinds import durable_kind, heading_kind, is_labelled, work_kind
+from spindle.working.router.routing import Finding
+from spindle.working.router.sentence import Sentence
+
+_SMALL_TALK = 3  # sentences, from which a turn that shows feeling is taken for small talk
+_BETWEEN_TASKS = re.compile(r"[,;] (?:and |then |và |rồi )?")
+
+
+def find(sentences: Sequence[Sentence]) -> Iterator[Finding]:
+    sociable = _is_small_talk(sentences)
+    troubled = any(sentence.has("problem") for sentence in sentences)
+    position = 0
+    while position < len(sentences):
+        sentence = sentences[position]
+        position += 1
+        heading = heading_kind(sentence) if position < len(sentences) else None
+        if heading and (items := _items(sentences[position:])):
+            position += len(items)
+            for item in items:
+                if item.listed or not items[0].listed:  # else it explains the item before it
+                    yield Finding("milestone" if item.ticked else heading, item.text)
+            continue
+        kind = work_kind(sentence)
+        if kind and sociable and not (is_labelled(sentence) or sentence.has("businesslike")):
+            kind = None
+        if kind == "task":
+            yield from (Finding(kind, task) for task in _tasks(sentence))
+        elif kind := kind or durable_kind(sentence, troubled=troubled):
+            yield Finding(kind, sentence.text)
+
+
+def _items(rest: Sequence[Sentence]) -> list[Sentence]:
+    """The list that `rest` begins with, up to the next heading or paragraph of prose."""
+    items: list[Sentence] = []
+    for sentence in rest:
+        if sentence.text.endswith((":", "?")):
+            break
+        if not sentence.listed and items and sentence.opens_paragraph:
+            break
+        items.append(sentence)
+    return items
+
+
+def _is_small_talk(sentences: Sequence[Sentence]) -> bool:
+    """Friends say "I'll send you one!" and "I finished my painting!" and ask nothing of a list."""
+    return len(sentences) >= _SMALL_TALK and any(sentence.has("feeling") for sentence in sentences)
+
+
+def _tasks(sentence: Sentence) -> list[str]:
+    """ "TODO: buy milk, call Bob" is two tasks, and "TODO: buy milk, eggs" is one."""
+    parts = _BETWEEN_TASKS.split(sentence.text.partition(": ")[2])
+    separate = len(parts) > 1 and all(Sentence(part, part).opens("imperative") for part in parts)
+    return parts if separate else [sentence.text]

@@ -1,0 +1,74 @@
+"""What kind of thing a sentence says, by rules alone."""
+
+from spindle.working.router.own_words import LONGEST_TYPED, own_words
+from spindle.working.router.routing import WORK_KINDS, Kind
+from spindle.working.router.sentence import Sentence
+
+
+def kind_of(text: str) -> str:
+    """The kind of an explicit note: a finding's kind or "project", and "fact" by default."""
+    sentences = own_words(text).sentences or own_words(text[:LONGEST_TYPED]).sentences
+    if not sentences:
+        return "fact"
+    troubled = any(sentence.has("problem") for sentence in sentences)
+    if any(is_solution(sentence, troubled=troubled) for sentence in sentences):
+        return "solution"
+    first = sentences[0]  # the rest of a note explains it
+    if first.opens("project"):
+        return "project"
+    kind = heading_kind(first) or work_kind(first) or durable_kind(first)
+    # A note may speak of its user in the third person: "Prefers short answers".
+    return kind or ("preference" if first.opens("liking") else "fact")
+
+
+def work_kind(sentence: Sentence) -> Kind | None:
+    if sentence.ticked is not None:
+        return "milestone" if sentence.ticked else "task"
+    if is_labelled(sentence):
+        return next(kind for kind in WORK_KINDS if sentence.opens(f"labelled_{kind}"))
+    if is_question(sentence) or sentence.has("unreal"):
+        return None
+    if sentence.opens("decision") and not sentence.has("not_a_decision"):
+        return "decision"
+    if is_solution(sentence, troubled=sentence.has("problem")):
+        return None
+    implied = sentence.opens("task") or (sentence.has("when") and sentence.opens("timed_task"))
+    if implied and not sentence.has("not_a_task"):
+        return "task"
+    if sentence.opens("milestone") and not sentence.has("not_a_milestone"):
+        return "milestone"
+    return None
+
+
+def durable_kind(sentence: Sentence, *, troubled: bool = False) -> Kind | None:
+    """`troubled`: whether another sentence of the turn names a problem."""
+    if is_question(sentence):
+        return None
+    if is_solution(sentence, troubled=troubled or sentence.has("problem")):
+        return "solution"
+    if sentence.opens("preference") and not sentence.has("passing"):
+        return "preference"
+    if sentence.opens("fact") and not sentence.has("passing"):
+        return "fact"
+    return None
+
+
+def heading_kind(sentence: Sentence) -> Kind | None:
+    """What the items are of a list that this sentence would head."""
+    return next((kind for kind in WORK_KINDS if sentence.opens(f"{kind}_heading")), None)
+
+
+def is_labelled(sentence: Sentence) -> bool:
+    """Whether it says outright what it is: "TODO: …", "remind me to …", "Decision: …"."""
+    return any(sentence.opens(f"labelled_{kind}") for kind in WORK_KINDS)
+
+
+def is_solution(sentence: Sentence, *, troubled: bool) -> bool:
+    return sentence.opens("solution") or (troubled and sentence.has("remedy"))
+
+
+def is_question(sentence: Sentence) -> bool:
+    """Also one without its question mark, and a request for information."""
+    if sentence.plain.rstrip("!) ").endswith(("?", "？")) and not sentence.has("afterthought"):
+        return True
+    return sentence.opens("question")

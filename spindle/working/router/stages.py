@@ -1,0 +1,89 @@
+"""The router: rules, then the nearest examples, then a model."""
+
+from collections.abc import Callable, Sequence
+
+from spindle.models.embedder import Embedder, Vectors
+from spindle.working.router.chatter import is_chatter
+from spindle.working.router.commands import command_in
+from spindle.working.router.examples import Examples
+from spindle.working.router.findings import find
+from spindle.working.router.kinds import is_question
+from spindle.working.router.own_words import own_words
+from spindle.working.router.routing import WORK_KINDS, Finding, Kind, Routing, Stage
+from spindle.working.router.sentence import Sentence
+
+_MARGIN = 0.04  # cosine; a smaller lead over "memory" comes as easily from the topic alone
+_NEAR = 0.25  # cosine; below it, examples share no more with a turn than any two sentences do
+_MOST_SENTENCES = 2  # in a longer turn, the vector says little about any one of them
+
+
+class Router:
+    """Reads a turn and says where it goes. It stores nothing and runs no command.
+
+    `multilingual` says that the embedder knows Vietnamese. `judge` is asked about a turn that
+    rules and examples leave in doubt, and answers "task", "milestone", "decision" or "memory".
+    """
+
+    def __init__(
+        self,
+        embedder: Embedder,
+        *,
+        multilingual: bool = False,
+        judge: Callable[[str], str | None] | None = None,
+    ) -> None:
+        self._examples = Examples(embedder, multilingual=multilingual)
+        self._multilingual = multilingual
+        self._judge = judge
+
+    def route(self, text: str, role: str, vector: Vectors) -> Routing:
+        """`vector` is the turn's unit embedding."""
+        if role != "user":
+            return Routing("memory", "rule")
+        words = own_words(text)
+        if command := command_in(text, words):
+            return Routing("command", "rule", command)
+        if findings := tuple(find(words.sentences)):
+            work = any(finding.kind in WORK_KINDS for finding in findings)
+            return Routing("task" if work else "memory", "rule", findings=findings)
+        said = [sentence for sentence in words.sentences if not is_chatter(sentence.text)]
+        statements = [sentence for sentence in said if not is_question(sentence)]
+        if not statements:
+            return Routing("memory", "rule", asks=bool(said) and not words.pasted)
+        if words.pasted or len(words.sentences) > _MOST_SENTENCES:
+            return Routing("memory", "default")
+        return self._weigh(text, statements, vector)
+
+    def _weigh(self, text: str, statements: Sequence[Sentence], vector: Vectors) -> Routing:
+        """An embedding hardly sees tense or negation, so examples need a hint in the words."""
+        hinted = _hinted(statements)
+        in_doubt = bool(hinted)
+        if self._multilingual or all(sentence.languages == ("en",) for sentence in statements):
+            nearness = self._examples.nearness(vector)
+            kind = max(hinted or WORK_KINDS, key=nearness.__getitem__)
+            lead = nearness[kind] - nearness["memory"]
+            if hinted and lead >= _MARGIN and nearness[kind] >= _NEAR:
+                return _work("examples", kind, hinted[kind])
+            if lead <= -_MARGIN and nearness["memory"] >= _NEAR:
+                return Routing("memory", "examples")
+            in_doubt = in_doubt or lead >= _MARGIN
+        verdict = self._judge(text) if self._judge and in_doubt else None
+        for kind in WORK_KINDS:
+            if verdict == kind:
+                return _work("model", kind, hinted.get(kind, statements[0]))
+        return Routing("memory", "model" if verdict == "memory" else "default")
+
+
+def _hinted(statements: Sequence[Sentence]) -> dict[Kind, Sentence]:
+    """Each kind of work that the words allow, with the first sentence that does."""
+    return {
+        kind: sentence
+        for sentence in reversed(statements)
+        for kind in WORK_KINDS
+        if sentence.opens(f"{kind}_hint")
+        and not (sentence.has("unreal") or sentence.has(f"not_a_{kind}"))
+        and not sentence.has("feeling")
+    }
+
+
+def _work(stage: Stage, kind: Kind, sentence: Sentence) -> Routing:
+    return Routing("task", stage, findings=(Finding(kind, sentence.text),))
