@@ -1,9 +1,11 @@
 """Reports as Markdown for the Prefect UI: counts, file names and causes, and no stored text."""
 
 import re
-from collections.abc import Sequence
+import shlex
+from collections.abc import Mapping, Sequence
 
 from spindle.results import FILE_COUNTS, Report
+from spindle.settings import Settings
 
 _MOST_LINES = 200
 # A cause may quote a bad cell of a record: it is the only text that a report can hold.
@@ -20,6 +22,27 @@ def ingest_report(report: Report) -> str:
     parts += _section("Failures", [f"{fault.input}: {fault.cause}" for fault in report.failures])
     parts += _section("Warnings", report.warnings)
     return "\n\n".join(parts)
+
+
+def night_report(
+    report: Report, drafted: Mapping[str, Mapping[str, int]], settings: Settings, *, dry_run: bool
+) -> str:
+    rows = [f"| {stage} | {_changes(counts)} |" for stage, counts in drafted.items()]
+    parts = [f"# {'Dry run' if dry_run else 'Night'} of scope {_escaped(settings.scope)}"]
+    parts += ["\n".join(["| Stage | Changes |", "|---|---|", *rows])] * bool(rows)
+    parts += _section("Warnings", report.warnings)
+    where = ["--store", str(settings.store), "--scope", settings.scope]
+    if dry_run:
+        parts += ["Nothing was written. To read what would change, and why:"]
+        command = ["spindle", "sleep", "--dry-run", *where]
+    else:
+        parts += ["Prefect is given no stored text. To read each change, and why it was made:"]
+        command = ["spindle", "show", report.run, *where]
+    return "\n\n".join([*parts, f"```sh\n{shlex.join(command)}\n```"])
+
+
+def _changes(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {action}" for action, count in counts.items() if count) or "none"
 
 
 def _section(heading: str, lines: Sequence[str]) -> list[str]:

@@ -1,10 +1,15 @@
 """How every Spindle task is declared."""
 
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
+
+from spindle.errors import SpindleError
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -20,3 +25,18 @@ def stage(run_name: str | Callable[[], str]) -> Callable[[Callable[P, R]], Task[
         return task(task_run_name=run_name, cache_policy=NO_CACHE, persist_result=False)(function)
 
     return declare
+
+
+@contextmanager
+def without_text() -> Iterator[None]:
+    """Prefect logs an error with its causes, and only Spindle's own messages quote no memory."""
+    try:
+        yield
+    except SpindleError as error:
+        raise error from None
+    except Exception as error:  # noqa: BLE001 - raised again, as its type and place
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        raise SpindleError(
+            f"Spindle failed with {type(error).__name__} at {Path(place.filename).name}:"
+            f"{place.lineno}; please report that. `spindle sleep --direct` shows the whole error."
+        ) from None
