@@ -28,13 +28,13 @@ def recall_by_method(corpora: Sequence[Corpus], memories: Mapping[str, Memory]) 
         for method, row in _PARTS.items():
             score = evaluation.score(engine, memory.settings, queries, corpus.k, method)
             shares[row][corpus.set] += [score.recall] * len(queries)
-        full = _shares(memory, queries, corpus.k)
+        full = shares_found(memory, queries, corpus.k)
         shares[FULL][corpus.set] += full
         shares["full, even questions"][corpus.set] += full[::2]
         shares["full, odd questions"][corpus.set] += full[1::2]
         if fmean(is_vietnamese(query.question) for query in queries) > 0.5:
             bare = [replace(query, question=unaccented(query.question)) for query in queries]
-            shares[UNACCENTED][corpus.set] += _shares(memory, bare, corpus.k)
+            shares[UNACCENTED][corpus.set] += shares_found(memory, bare, corpus.k)
     return {
         row: {s: fmean(each) for s, each in sets.items() if each} for row, sets in shares.items()
     }
@@ -52,7 +52,7 @@ def empty_answers(corpora: Sequence[Corpus], memories: Mapping[str, Memory]) -> 
     return {row: {s: fmean(each) for s, each in sets.items()} for row, sets in empty.items()}
 
 
-def _shares(memory: Memory, queries: Sequence[Query], k: int) -> list[float]:
+def shares_found(memory: Memory, queries: Sequence[Query], k: int) -> list[float]:
     return [
         len(query.gold & {hit.ref for hit in memory.recall(query.question, k)}) / len(query.gold)
         for query in queries

@@ -39,8 +39,8 @@ def warm_recall(corpus: Corpus, memory: Memory) -> list[str]:
     memory.recall("warm up")
     floors, recalls = [], []
     for _ in range(_ROUNDS):
-        floors += [_seconds(partial(floor, query.question)) for query in corpus.queries]
-        recalls += [_seconds(partial(memory.recall, q.question, corpus.k)) for q in corpus.queries]
+        floors += [seconds(partial(floor, query.question)) for query in corpus.queries]
+        recalls += [seconds(partial(memory.recall, q.question, corpus.k)) for q in corpus.queries]
     base, (p50, p99) = median(floors), np.percentile(recalls, [50, 99])
     return [
         f"{len(vectors):,}",
@@ -58,9 +58,9 @@ def ingestion(corpus: Corpus, settings: Settings) -> list[str]:
     texts = [with_context(record.title or "", record.text) for record in records]
     bare, whole = [], []
     for _ in range(_ROUNDS):
-        bare.append(_seconds(partial(embedder.embed, texts)))
+        bare.append(seconds(partial(embedder.embed, texts)))
         with tempfile.TemporaryDirectory() as store:
-            whole.append(_seconds(partial(corpus.ingested, Path(store), settings)))
+            whole.append(seconds(partial(corpus.ingested, Path(store), settings)))
     rates = (f"{len(texts) / min(times):.0f} a second" for times in (bare, whole))
     return [f"{len(texts):,}", *rates, f"{min(bare) / min(whole):.0%}"]
 
@@ -80,12 +80,12 @@ def cold_recall(corpus: Corpus, memory: Memory) -> list[str]:
         partial(subprocess.run, [sys.executable, *c], check=True, capture_output=True)
         for c in commands
     ]
-    times = [[_seconds(run) for run in runs] for _ in range(_COLD_ROUNDS)]
+    times = [[seconds(run) for run in runs] for _ in range(_COLD_ROUNDS)]
     floor, cold = np.median(times, axis=0)
     return [f"{floor:.2f} s", f"{cold:.2f} s", *_ratios(floor, cold)]
 
 
-def _seconds(work: Callable[[], object]) -> float:
+def seconds(work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()
     return time.perf_counter() - started

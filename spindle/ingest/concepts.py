@@ -8,8 +8,9 @@ from spindle.ingest.chunking import Chunk
 from spindle.language import tags
 from spindle.language.citations import article_number, citations, clause_numbers
 from spindle.language.detect import is_vietnamese
-from spindle.language.law_names import document_numbers, keys_of_document, shortened
-from spindle.language.names import definitions, identifiers, name_key, names, title_names
+from spindle.language.law_names import document_numbers, keys_of_document
+from spindle.language.mentions import article_key, keyed, mentioned
+from spindle.language.names import definitions, names, title_names
 
 _TITLE_PARTS = re.compile(r" [-–—|›] |[:,] (?=Điều|Article)")  # "Luật Nhà ở - Điều 15"
 _LAW_NUMBER_WITHIN = 400  # characters; later numbers are those of the laws that it rests on
@@ -45,10 +46,10 @@ def subjects(document: Sequence[Chunk], document_id: str) -> Iterator[Subjects]:
             clauses = carried + begun
             found.tags += [tags.article(article), *(tags.clause(article, c) for c in clauses)]
             label = " ".join(headings[position].split()[:2]).rstrip(".:")
-            found.about |= {_article_key(law, article): label for law in this_law + laws}
+            found.about |= {article_key(law, article): label for law in this_law + laws}
         for cited in citations(chunk.text):
             for law in cited.laws[:1] or this_law:
-                found.mentions.setdefault(_article_key(law, cited.article), cited.written)
+                found.mentions.setdefault(article_key(law, cited.article), cited.written)
         for key in found.about:
             found.mentions.pop(key, None)
         yield found
@@ -62,19 +63,11 @@ def _named(chunk: Chunk, *, opens_document: bool) -> Subjects:
     if chunk.headings and chunk.part == 0:
         about += names(chunk.headings[-1], vietnamese=vietnamese)
     about += definitions(chunk.text)
-    mentions = identifiers(chunk.text) + document_numbers(chunk.text)
-    if chunk.content != "code":
-        mentions += names(chunk.text, vietnamese=vietnamese)
+    mentions = mentioned(chunk.text, is_code=chunk.content == "code")
     labels = [tag for title in titles for tag in tags.named(tags.TITLE, title)]
     if chunk.record and (author := chunk.record.author):
-        # One is called by the first name in English and by the last in Vietnamese.
-        for name in (author, *author.split()[:1], *author.split()[-1:]):
-            labels += tags.named(tags.AUTHOR, name)
-    return Subjects(_keyed(about), _keyed(mentions), sorted(set(labels)))
-
-
-def _keyed(written: Sequence[str]) -> dict[str, str]:
-    return {key: name for name in reversed(written) if (key := name_key(name))}
+        labels += tags.of_author(author)
+    return Subjects(keyed(about), mentions, sorted(set(labels)))
 
 
 def _article_heading(chunk: Chunk) -> str:
@@ -97,7 +90,3 @@ def _law_keys(document: Sequence[Chunk], articles: Sequence[str | None]) -> tupl
     number = next(iter(document_numbers(opening)), None)
     titles = (*_TITLE_PARTS.split(first.title or ""), label)
     return tuple(dict.fromkeys(key for title in titles for key in keys_of_document(title, number)))
-
-
-def _article_key(law: str, article: str) -> str:
-    return f"{shortened(law)} § {article}"

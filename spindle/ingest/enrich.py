@@ -65,8 +65,6 @@ def _node(passage: Passage, tags: list[str]) -> dict[str, Any]:
     return {
         "id": passage.id,
         "kind": "passage",
-        "status": "active",
-        "pinned": False,
         "ref": record and record.ref,
         "text": chunk.text,
         "title": chunk.title,

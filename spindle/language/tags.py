@@ -7,12 +7,28 @@ from spindle.language.normalise import fold
 
 TITLE, AUTHOR = "title:", "author:"
 UNNAMED_LAW = "law:"
+STRETCH = "stretch"  # the summary of some turns
+QUESTION = "question"  # a turn that only asks
 
 
 def named(kind: str, name: str) -> set[str]:
     """As written and without diacritics: "hoa" finds Hòa, but "hóa" does not."""
     key = name_key(name)
     return {kind + key, kind + fold(key)}
+
+
+def of_author(author: str) -> set[str]:
+    """One is called by the first name in English and by the last in Vietnamese."""
+    words = author.split()
+    return {tag for name in (author, *words[:1], *words[-1:]) for tag in named(AUTHOR, name)}
+
+
+def conversation(name: str | None) -> str:
+    return f"conversation:{name or ''}"
+
+
+def keyed(name: str) -> str:
+    return f"key:{name}"
 
 
 def law(key: str) -> str:

@@ -18,7 +18,8 @@ from spindle.recall.question import Question
 from spindle.recall.similarity import Match
 from spindle.tuning import Tuning
 
-Path = list[tuple[int, int | None]]  # vertices from a seed on, each with the way that led to it
+# The vertices from a seed on, each with the edge that led to it and the way that was walked.
+Path = list[tuple[int, int | None, int]]
 
 _NOTICEABLE = 0.1  # activation from which the graph counts as having found a memory
 
@@ -40,12 +41,13 @@ class Spread:
             if self.slots[at] == slot and self.received[at] >= _NOTICEABLE:
                 by_origin.setdefault(int(self.origins[at]), []).append(slot)
         found = {}
-        heads, ways = self._wiring.heads, self._wiring.ways
+        heads, edges, ways = self._wiring.heads, self._wiring.edges, self._wiring.ways
         for origin, targets in by_origin.items():
             start, *ends = self._vertices.searchsorted([origin, *targets]).tolist()
             routes = self._graph.get_shortest_paths(start, ends, "length", output="epath")
             for slot, arcs in zip(targets, routes, strict=True):
-                found[slot] = [(origin, None), *((int(heads[a]), int(ways[a])) for a in arcs)]
+                walked = ((int(heads[a]), int(edges[a]), int(ways[a])) for a in arcs)
+                found[slot] = [(origin, None, 0), *walked]
         return found
 
 

@@ -55,10 +55,6 @@ def find_cues(question: Question, index: Index, now: datetime, tuning: Tuning) -
     ]
 
 
-def _tagged(memories: Memories, tag: str) -> Ints:
-    return memories.tags.find(hashed([tag]))[0].values
-
-
 def _titles_and_authors(question: Question, memories: Memories, tuning: Tuning) -> Iterator[Cue]:
     """Of "New York" and "York", only the longer is named."""
     spans, phrases = list(question.phrases), question.phrases.values()
@@ -80,7 +76,8 @@ def _titles_and_authors(question: Question, memories: Memories, tuning: Tuning) 
             weight = tuning.title_cue * (tuning.chance_title if by_chance else 1)
             yield Cue("title", text, slots, weight / len(slots) ** tuning.cue_sharing)
         elif text.lower() in _ROLES:
-            yield Cue("role", text, slots, tuning.role_cue)
+            if memories["turn"].any():  # else "user" is a word like any other
+                yield Cue("role", text, slots, tuning.role_cue)
         # Neither "mark" among capitals nor "the bill" is a person.
         elif not (
             text.islower()
@@ -94,7 +91,7 @@ def _role(question: str, index: Index, tuning: Tuning) -> Iterator[Cue]:
     """In a chat with an assistant, "what did I …" is answered by the user's own turns."""
     for role, pattern in _ROLES.items() if index.has_turns else ():
         if pronoun := pattern.search(question):
-            if len(slots := _tagged(index.memories, tags.AUTHOR + role)):
+            if len(slots := index.memories.tagged(tags.AUTHOR + role)):
                 yield Cue("role", pronoun[0], slots, tuning.role_cue)
             return
 
@@ -106,6 +103,7 @@ def _names(question: Question, index: Index, tuning: Tuning) -> Iterator[Cue]:
         if any(key != other and f" {key} " in f" {other} " for other in known):
             continue
         heads = index.graph.arcs_from(np.array([index.graph.by_key[key]]), _COMMON_NAME).heads
+        heads = heads[heads >= 0]
         # In talk a name mostly addresses someone, and says nothing about them.
         if len(slots := np.unique(heads[~index.memories["turn"][heads]])):
             yield Cue("name", name, slots, tuning.name_cue / len(slots) ** tuning.cue_sharing)
@@ -115,20 +113,20 @@ def _citations(question: str, memories: Memories, tuning: Tuning) -> Iterator[Cu
     if not any(map(str.isdigit, question)):
         return
     for number in document_numbers(question):
-        if len(slots := _tagged(memories, tags.law(fold(number)))):
+        if len(slots := memories.tagged(tags.law(fold(number)))):
             yield Cue("law", number, slots, tuning.title_cue)
     for cited in citations(question):
-        slots = _tagged(memories, tags.article(cited.article))
+        slots = memories.tagged(tags.article(cited.article))
         # A question may name the law first: "Luật Đất đai, Điều 15".
         ahead = fold(question).partition(fold(cited.written))[0]
         if named := cited.laws or vietnamese_keys(ahead, at_start=False):
             # The article of a law that the scope lacks is not that of another
-            laws = (_tagged(memories, tag) for tag in tags.for_cited_law(named))
+            laws = (memories.tagged(tag) for tag in tags.for_cited_law(named))
             slots = np.intersect1d(slots, next(filter(len, laws), slots[:0]))
         if len(slots):
             yield Cue("article", cited.article, slots, tuning.citation_cue)
         if cited.clause:
-            clause = _tagged(memories, tags.clause(cited.article, cited.clause))
+            clause = memories.tagged(tags.clause(cited.article, cited.clause))
             if len(slots := np.intersect1d(slots, clause)):
                 yield Cue("clause", cited.clause, slots, tuning.citation_cue)
 

@@ -3,7 +3,8 @@
 import re
 import threading
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 import numpy as np
@@ -17,10 +18,13 @@ from spindle.models.embedder import load_embedder
 from spindle.recall.activation import spread
 from spindle.recall.cues import Cue, find_cues
 from spindle.recall.familiarity import familiarity
-from spindle.recall.index import Index, refreshed
+from spindle.recall.index import Index
 from spindle.recall.postings import Floats
+from spindle.recall.precedence import best_of, weighed, with_copies
+from spindle.recall.priming import priming
 from spindle.recall.question import Question
-from spindle.recall.ranking import Candidates, best_first, eligible, hits
+from spindle.recall.ranking import Candidates, eligible, hits
+from spindle.recall.refresh import refreshed
 from spindle.recall.request import Channel, Request
 from spindle.recall.similarity import Match, standing
 from spindle.recall.words import WordMatch, match_words
@@ -30,9 +34,6 @@ from spindle.store.scope import Scope
 
 T = TypeVar("T")
 
-# BLAS spreads a product over threads, which then spin and slow the embedder by milliseconds.
-# Only a scan of more vectors than this wins that back.
-_THREADED = 50_000
 _ASKING = wordlist("asking_words")
 _NO_SUBJECT = FUNCTION_WORDS | _ASKING | set(map(fold, _ASKING))
 
@@ -49,30 +50,43 @@ class Engine:
         with self._lock:
             self.index = None
 
-    def recall(self, request: Request) -> list[Hit]:
+    @contextmanager
+    def view(self) -> Iterator[Index | None]:
+        """The scope as it is now, or None if it is empty. No other thread changes it meanwhile."""
         with self._lock:
             held, self.index = self.index, None  # one that fails to refresh is not kept
-            self.index = index = refreshed(held, self._scope)
-            if index is None or index.commit is None or not index.live_count:
-                return []
-            self._scope.require_embedder(index.commit, self._embedder.identity)
-            return self._search(request, index)
+            self.index = refreshed(held, self._scope, self._settings.energy)
+            yield self.index
 
-    def _search(self, request: Request, index: Index) -> list[Hit]:
+    def recall(self, request: Request) -> list[Hit]:
+        with self.view() as index:
+            return self.search(request, index) if index else []
+
+    def search(self, request: Request, index: Index, vector: Floats | None = None) -> list[Hit]:
+        """Within a view. `vector` is the question's, if the caller has it already."""
+        if index.commit is None or not index.live_count:
+            return []
+        self._scope.require_embedder(index.commit, self._embedder.identity)
         tuning = self._settings.tuning
         question = Question(" ".join(clean(request.question).split()))
         visible = eligible(request, index)
         if not visible.any():
             return []
-        match = self._match(question, request, index)
+        match = self._match(question, request, index, vector)
         standings = standing(match, index, tuning, lift=Channel.CUES in request.channels)
+        if request.conversation is not None:
+            multilingual = self._settings.embedder.multilingual
+            primed = standings * priming(request.conversation, index, multilingual, tuning)
+            standings = np.maximum(standings, primed)
+        if index.states:
+            standings = weighed(standings, index, tuning)
         standings[~visible] = -np.inf
         if not match.by_cues_alone:  # a filter can leave only what is below the scope's average
             standings += max(1 - standings.max(), 0)
         relative = standings / max(standings.max(), 1e-9)
-        seeds = best_first(relative, tuning.seeds)
+        seeds = best_of(relative, tuning.seeds)
         weights = np.exp((relative[seeds] - 1) / tuning.seed_softness) * (relative[seeds] > 0)
-        known = familiarity(match, seeds, index.live_count, tuning)
+        known = familiarity(match, with_copies(seeds, index), index.live_count, tuning)
         found = Candidates(relative, seeds, weights, known)
         if found.familiarity < request.min_score:
             return []
@@ -85,7 +99,9 @@ class Engine:
             )
         return hits(request, match, found, reached, index, tuning)
 
-    def _match(self, question: Question, request: Request, index: Index) -> Match:
+    def _match(
+        self, question: Question, request: Request, index: Index, vector: Floats | None
+    ) -> Match:
         tuning, channels = self._settings.tuning, request.channels
         vietnamese = question.vietnamese
         cues = []
@@ -98,7 +114,8 @@ class Engine:
             )
         cosine = words = None
         if Channel.VECTORS in channels:
-            cosine = _attempt("vectors", lambda: self._cosine(subject, index))
+            known = vector if subject == question.text else None
+            cosine = _attempt("vectors", lambda: self._cosine(subject, known, index))
         if Channel.WORDS in channels:
             borrow = Channel.CUES in channels
             words = _attempt(
@@ -114,11 +131,8 @@ class Engine:
         share = 0 if cosine is None else 1 if words is None else share
         return Match(cosine, share, words or WordMatch.nothing(len(index.memories)), cues, trusted)
 
-    def _cosine(self, text: str, index: Index) -> Floats:
-        vectors, asked = index.memories["vector"], self._embedder.embed([text])[0]
-        return np.asarray(
-            vectors @ asked if len(vectors) > _THREADED else np.vecdot(vectors, asked)
-        )
+    def _cosine(self, text: str, vector: Floats | None, index: Index) -> Floats:
+        return index.memories.cosines(self._embedder.embed([text])[0] if vector is None else vector)
 
 
 def _without(cues: Sequence[Cue], question: str, index: Index) -> str | None:

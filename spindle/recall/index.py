@@ -1,38 +1,100 @@
-"""What recall holds in memory, and how it follows the store's commits."""
+"""What recall holds in memory."""
 
-from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
-import polars as pl
 
-from spindle.errors import SpindleError
-from spindle.recall.graph import Graph
-from spindle.recall.memories import LOADED_COLUMNS, Memories
+from spindle.energy import Ageing
+from spindle.recall.graph import ABOUT_BACK, MENTIONS_BACK, Arcs, Graph
+from spindle.recall.memories import Memories
 from spindle.recall.postings import Floats, Ints, Mask
-from spindle.store.changes import Source, read_sources
+from spindle.recall.states import KINDS, States
+from spindle.settings import EnergySettings
+from spindle.store.changes import Source
 from spindle.store.commit import Commit
-from spindle.store.schemas import Table
-from spindle.store.scope import Scope
-from spindle.store.snapshot import Snapshot
+from spindle.store.inbox import Stamp
 
 
 class Index:
-    """A scope as of one commit."""
+    """A scope as of one commit, with the notes that came after it."""
 
-    def __init__(self, dimensions: int, graph_fault: str | None = None) -> None:
+    def __init__(self, dimensions: int, energy: EnergySettings, graph_fault: str | None) -> None:
         self.graph_fault = graph_fault  # why the graph's tables were left unread
         self.commit: Commit | None = None
+        self.stamp: Stamp | None = None
+        self.noted = 0  # the number of the last entry that it has from the inbox
         self.memories = Memories(dimensions)
+        self.states = States(self.memories.slots, energy)
         self.graph = Graph()
         self.sources: dict[str, Source] = {}
         self.rows_read = 0  # from the store, in all
+        self._rates = energy
+
+    def changed(self) -> None:
+        for name, member in vars(Index).items():
+            if isinstance(member, cached_property):
+                vars(self).pop(name, None)
+
+    def id(self, vertex: int) -> str:
+        return self.memories.ids[vertex] if vertex >= 0 else self.graph.concept(vertex).id
+
+    def vertex(self, id: str) -> int | None:
+        if (slot := self.memories.slots.get(id)) is not None:
+            return slot if self.memories["live"][slot] else None
+        if (vertex := self.graph.by_id.get(id)) is None:
+            return None
+        named = (
+            self.graph.count(np.array([vertex]), way)[0] for way in (MENTIONS_BACK, ABOUT_BACK)
+        )
+        return vertex if any(named) else None
+
+    def heir(self, slot: int) -> int:
+        """The memory that stands in this one's place today, which may be itself."""
+        seen = {slot}
+        while (on := int(self.states["survivor"][slot] or self.states["heir"][slot]) - 1) >= 0:
+            if on in seen or not self.memories["live"][on]:
+                break
+            seen.add(slot := on)
+        return slot
+
+    def last_said(self, slot: int) -> tuple[float, int]:
+        """By it or by a copy that was merged into it. Notes sort by this."""
+        copies, survivors = self._merges
+        slots = [slot, *copies[survivors == slot]]
+        return max((self.memories["at"][each], self.memories["index"][each]) for each in slots)
+
+    def vigour(self, arcs: Arcs, chosen: Mask) -> Floats:
+        """The share of their energy that some associations have left."""
+        ends = np.maximum([arcs.tails[chosen], arcs.heads[chosen]], 0)
+        episodic = (self.states["kind"][ends] == KINDS["episode"]).any(axis=0)
+        brief, lasting = self._rates.episode_association, self._rates.association
+        loss = np.where(episodic, brief.loss / brief.birth, lasting.loss / lasting.birth)
+        return self._ageing.energy(1, loss, self.graph.restored[arcs.edges[chosen]])
+
+    @cached_property
+    def listed(self) -> Mask:
+        """The memories that are neither deleted nor merged into another."""
+        states = self.states
+        return np.asarray(self.memories["live"] & ~states["dropped"] & (states["survivor"] == 0))
 
     @cached_property
     def current(self) -> Mask:
-        """The memories that are not archived."""
-        archived = [id for id, source in self.sources.items() if source.status == "archived"]
-        return np.asarray(self.memories["live"] & ~self.memories.among("source_id", archived))
+        """Those of them that are not archived."""
+        vanished = [id for id, source in self.sources.items() if source.status == "archived"]
+        archived = self.states["archived"] | self.memories.among("source_id", vanished)
+        return np.asarray(self.listed & ~archived)
+
+    @cached_property
+    def energy(self) -> Floats:
+        return self._ageing.energy(*(self.states[name] for name in ("birth", "loss", "restored")))
+
+    @cached_property
+    def _ageing(self) -> Ageing:
+        return Ageing(self.commit.in_use, self.commit.faded_to) if self.commit else Ageing([], None)
+
+    @cached_property
+    def _merges(self) -> tuple[Ints, Ints]:
+        return self.states.pointers("survivor")
 
     @cached_property
     def live_count(self) -> int:
@@ -52,7 +114,10 @@ class Index:
 
     @cached_property
     def has_undated(self) -> bool:
-        return bool(np.isnan(self.memories["at"][self.memories["live"]]).any())
+        """A note counts: its time is when it was stored, and seldom what it speaks of."""
+        kinds = self.states["kind"]
+        notes = ~np.isin(kinds, (KINDS["passage"], KINDS["episode"], KINDS["summary"]))
+        return bool(((np.isnan(self.memories["at"]) | notes) & self.memories["live"]).any())
 
     @cached_property
     def neighbours(self) -> tuple[Ints, Ints]:
@@ -72,79 +137,3 @@ class Index:
     @cached_property
     def _leanings(self) -> dict[float, Floats]:
         return {}
-
-    def can_follow(self, commit: Commit) -> bool:
-        """False for another scope or an older copy, and once most of what is held is dead."""
-        if self.commit is None:
-            return True
-        same_line = (
-            not self.graph_fault
-            and commit.birth == self.commit.birth
-            and all(
-                commit.versions[name] >= version for name, version in self.commit.versions.items()
-            )
-        )
-        return same_line and self.memories.rows_held <= 2 * self.live_count + 1000
-
-    def catch_up(self, snapshot: Snapshot) -> None:
-        """Read only what changed. All is read before anything is applied, so that a snapshot
-        which vanishes midway leaves the index whole."""
-        versions = self.commit.versions if self.commit else {}
-        changed = {n for n, v in snapshot.commit.versions.items() if versions.get(n) != v}
-        if self.graph_fault:
-            changed -= {"edges", "concepts"}
-
-        def delta(table: Table, columns: Sequence[str], held: int | None) -> _Delta:
-            if table not in changed:
-                return pl.DataFrame(), None
-            new = snapshot.rows(table, columns, self.commit.next_serial if self.commit else 0)
-            some_left = held is not None and snapshot.count(table) != held + len(new)
-            return new, snapshot.rows(table, ["serial"])["serial"].to_numpy() if some_left else None
-
-        nodes, nodes_kept = delta("nodes", LOADED_COLUMNS, self.live_count)
-        edges, edges_kept = delta("edges", _EDGE_COLUMNS, self.graph.edge_count)
-        concepts, _ = delta("concepts", ["id", "key", "text"], None)  # no edge reaches a dead one
-        if "sources" in changed:
-            self.sources = {source.id: source for source in read_sources(snapshot)}
-
-        if nodes_kept is not None:
-            self.memories.keep_only(nodes_kept)
-        if edges_kept is not None:
-            self.graph.keep_only(edges_kept)
-        if len(nodes):
-            self.memories.add(nodes)
-        if len(concepts):
-            self.graph.add_concepts(concepts)
-        if len(edges):
-            self.graph.add_edges(edges, self.memories.slots)
-        self.rows_read += len(nodes) + len(concepts) + len(edges)
-        self.commit = snapshot.commit
-        for name, member in vars(Index).items():
-            if isinstance(member, cached_property):
-                vars(self).pop(name, None)
-
-
-_Delta = tuple[pl.DataFrame, Ints | None]  # the new rows, and all serials if some rows are gone
-_EDGE_COLUMNS = ("serial", "tail", "relation", "head", "weight")
-
-
-def refreshed(index: Index | None, scope: Scope) -> Index | None:
-    """The index as of the latest commit; None if the scope is empty."""
-    if index and index.commit == scope.head():
-        return index
-
-    def follow(snapshot: Snapshot) -> Index:
-        usable = index and index.can_follow(snapshot.commit)
-        latest = index if index and usable else Index(snapshot.commit.dimensions)
-        latest.catch_up(snapshot)
-        return latest
-
-    def without_graph(snapshot: Snapshot, fault: str) -> Index:
-        bare = Index(snapshot.commit.dimensions, fault)
-        bare.catch_up(snapshot)
-        return bare
-
-    try:
-        return scope.read(follow)
-    except SpindleError as error:
-        return scope.read(partial(without_graph, fault=str(error)))

@@ -11,13 +11,17 @@ from spindle.recall.postings import Floats, Ints, Mask, Postings, grown
 from spindle.store.items import ITEM_COLUMNS
 
 _TIMES = ("at", "stored_at", "told_start", "told_end")
-_GROUPS = ("source_id", "source", "kind", "document", "whole")
+_GROUPS = ("source_id", "source", "document", "whole")
 LOADED_COLUMNS = tuple({"serial", "vector", "terms", "tags", *ITEM_COLUMNS, *_TIMES, *_GROUPS})
+# BLAS spreads a product over threads, which then spin and slow the embedder by milliseconds.
+# Only a scan of more vectors than this wins that back.
+_THREADED = 50_000
 
 
 class Memories:
     def __init__(self, dimensions: int) -> None:
         self.slots: dict[str, int] = {}
+        self.ids: list[str] = []
         self.terms = Postings()  # term → slots, weighted by how often it occurs there
         self.tags = Postings()
         self.codes: dict[str, dict[str | None, int]] = {group: {} for group in _GROUPS}
@@ -28,7 +32,10 @@ class Memories:
             "turn": np.zeros(0, bool),  # of a conversation
             "asks": np.zeros(0, bool),
             "length": np.zeros(0, np.float32),
-            **{name: np.zeros(0, np.int64) for name in ("serial", "frame", "row", *_GROUPS)},
+            **{
+                name: np.zeros(0, np.int64)
+                for name in ("serial", "index", "frame", "row", *_GROUPS)
+            },
             **{name: np.zeros(0, np.float64) for name in _TIMES},  # seconds; NaN for none
         }
 
@@ -47,6 +54,15 @@ class Memories:
     def row(self, slot: int) -> dict[str, Any]:
         return self._frames[int(self["frame"][slot])].row(int(self["row"][slot]), named=True)
 
+    def tagged(self, tag: str) -> Ints:
+        return self.tags.find(hashed([tag]))[0].values
+
+    def cosines(self, vector: Floats) -> Floats:
+        vectors = self["vector"]
+        return np.asarray(
+            vectors @ vector if len(vectors) > _THREADED else np.vecdot(vectors, vector)
+        )
+
     def among(self, group: str, values: Iterable[str]) -> Mask:
         codes = self.codes[group]
         chosen = np.zeros(len(codes), bool)
@@ -54,6 +70,7 @@ class Memories:
         return np.take(chosen, self[group])
 
     def add(self, rows: pl.DataFrame) -> None:
+        self.ids += [id for id in rows["id"].to_list() if id not in self.slots]
         slots = _numbered(rows["id"], self.slots)
         columns = {
             "vector": rows["vector"].to_numpy(),
@@ -62,10 +79,11 @@ class Memories:
             "asks": rows["text"].str.contains("[?？]").to_numpy(),
             "length": rows["terms"].list.len().to_numpy(),
             "serial": rows["serial"].to_numpy(),
+            "index": rows["index"].fill_null(0).to_numpy(),
             "frame": len(self._frames),
             "row": np.arange(len(rows)),
             **{group: _numbered(rows[group], self.codes[group]) for group in _GROUPS},
-            **{name: rows[name].dt.epoch("s").cast(pl.Float64).to_numpy() for name in _TIMES},
+            **{name: rows[name].to_physical().to_numpy() / 1e6 for name in _TIMES},
         }
         for name, values in columns.items():
             self._arrays[name] = grown(self._arrays[name], len(self.slots))

@@ -4,7 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spindle.recall.graph import ABOUT_BACK, MENTIONS, MENTIONS_BACK, NEXT, NEXT_BACK, WAYS, Arcs
+from spindle.recall.graph import (
+    ABOUT_BACK,
+    ASSOCIATED_BACK,
+    LINKED,
+    LINKED_BACK,
+    MENTIONS,
+    MENTIONS_BACK,
+    NEXT,
+    NEXT_BACK,
+    SUMMARY_OF,
+    SUMMARY_OF_BACK,
+    WAYS,
+    Arcs,
+)
 from spindle.recall.index import Index
 from spindle.recall.postings import Floats, Ints, Mask
 from spindle.recall.question import Question
@@ -20,6 +33,7 @@ class Wiring(NamedTuple):
     heads: Ints
     ways: Ints
     conductance: Floats
+    edges: Ints
 
 
 class Neighbourhood:
@@ -34,6 +48,9 @@ class Neighbourhood:
         self._base[MENTIONS_BACK] = tuning.mentions
         self._fan_power[MENTIONS_BACK] = tuning.mentions_fan
         self._base[NEXT], self._base[NEXT_BACK] = tuning.next, tuning.previous
+        # Up to a summary and down again, everything would lead to everything.
+        self._base[SUMMARY_OF], self._base[SUMMARY_OF_BACK] = tuning.summary_of, 0
+        self._base[LINKED] = self._base[LINKED_BACK] = tuning.linked
         self._gathered: list[Wiring] = []
         self._sent: dict[int, float] = {}  # the strength with which each vertex was expanded
 
@@ -50,9 +67,14 @@ class Neighbourhood:
     def _hop(self, frontier: dict[int, float], keep: float) -> dict[int, float]:
         """Returns the most that each memory receives."""
         near = self._expand(frontier, keep, from_concepts=False)
-        concepts = {v: s for v, s in self._news(near, 1).items() if v < 0}
-        far = self._expand(concepts, 1, from_concepts=True) if concepts else {}
-        return far | {v: s for v, s in near.items() if v >= 0 and s > far.get(v, 0)}
+        reached = [near]
+        for _ in range(2):  # a user may have linked one concept to another
+            if concepts := {v: s for v, s in self._news(reached[-1], 1).items() if v < 0}:
+                reached.append(self._expand(concepts, 1, from_concepts=True))
+        most: dict[int, float] = {}
+        for found in reversed(reached):
+            most |= {v: s for v, s in found.items() if v >= 0 and s > most.get(v, 0)}
+        return most
 
     def _news(self, reached: dict[int, float], keep: float) -> dict[int, float]:
         """The vertices with more to pass on than they have. A weak seed can be one."""
@@ -68,16 +90,22 @@ class Neighbourhood:
         conductance *= (
             self._leaving_concepts(arcs) if from_concepts else self._leaving_memories(arcs)
         )
+        if (associated := (arcs.ways | 1) == ASSOCIATED_BACK).any():
+            conductance[associated] *= self._index.vigour(arcs, associated)
+        conductance = np.minimum(conductance, 1)  # a confirmed edge can weigh more
         carried = conductance * np.fromiter(held.values(), float)[arcs.which]
         kept = np.flatnonzero(carried > _FAINT)
         kept = kept[carried[kept].argsort(kind="stable")]  # so that the dict keeps the strongest
         heads = arcs.heads[kept]
-        self._gathered.append(Wiring(arcs.tails[kept], heads, arcs.ways[kept], conductance[kept]))
+        self._gathered.append(
+            Wiring(arcs.tails[kept], heads, arcs.ways[kept], conductance[kept], arcs.edges[kept])
+        )
         return dict(zip(heads.tolist(), carried[kept].tolist(), strict=True))
 
     def _leaving_concepts(self, arcs: Arcs) -> Floats:
         others = np.maximum(arcs.fan - (arcs.ways == MENTIONS_BACK), 1)  # than the one it came by
-        return np.asarray(self._visible[arcs.heads] / others ** self._fan_power[arcs.ways])
+        open_to = (arcs.heads < 0) | self._visible[np.maximum(arcs.heads, 0)]
+        return np.asarray(open_to / others ** self._fan_power[arcs.ways])
 
     def _leaving_memories(self, arcs: Arcs) -> Floats:
         index, tuning = self._index, self._tuning
@@ -91,6 +119,6 @@ class Neighbourhood:
         if index.has_turns:
             from_turn = index.memories["turn"][arcs.tails]
             factor[from_turn & (arcs.ways == MENTIONS)] *= tuning.turn_concept
-            onward = from_turn & ~to_concept
+            onward = from_turn & ((arcs.ways | 1) == NEXT_BACK)
             factor[onward] *= index.leaning(tuning.short_text)[slots[onward]]
         return np.asarray(factor)

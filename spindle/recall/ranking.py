@@ -9,19 +9,17 @@ from itertools import starmap
 
 import numpy as np
 
-from spindle.language.normalise import clean, one_line
+from spindle.recall import lookup
 from spindle.recall.activation import Spread
-from spindle.recall.graph import RELATIONS
 from spindle.recall.index import Index
 from spindle.recall.postings import Floats, Ints, Mask
+from spindle.recall.precedence import Evidence, age, best_of, is_redundant, newer_first
 from spindle.recall.request import Request
 from spindle.recall.similarity import Match
-from spindle.results import FoundBy, Hit, Step
-from spindle.store.items import item_fields
-from spindle.store.naming import sources_named
+from spindle.results import FoundBy, Hit
 from spindle.tuning import Tuning
 
-_LABEL = 80  # characters of a passage that name it on a path
+_RIVALS = 30  # the best memories, among which notes are set against each other
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,13 +34,8 @@ class Candidates:
 
 def eligible(request: Request, index: Index) -> Mask:
     memories = index.memories
-    mask: Mask = memories["live"] if request.deep else index.current
-    if request.kind is not None:
-        mask = mask & memories.among("kind", [request.kind])
-    if request.source is not None:
-        labelled = memories.among("source", [clean(str(request.source))]) & memories["live"]
-        files = sources_named(request.source, index.sources.values(), is_label=bool(labelled.any()))
-        mask = mask & (labelled | memories.among("source_id", [file.id for file in files]))
+    mask = index.listed if request.deep else index.current
+    mask = lookup.narrowed(mask, index, request.kind, request.source)
     if request.since or request.before:
         when = np.where(np.isnan(memories["at"]), memories["stored_at"], memories["at"])
         if request.since:
@@ -50,13 +43,6 @@ def eligible(request: Request, index: Index) -> Mask:
         if request.before:
             mask = mask & (when < request.seconds(request.before))
     return mask
-
-
-def best_first(values: Floats, count: int) -> Ints:
-    """The slots of the largest finite values. Equal ones keep the order they were stored in."""
-    least = np.partition(values, -count)[-count] if count < len(values) else -np.inf
-    slots = np.flatnonzero(values >= max(least, np.finfo(float).min))
-    return slots[np.argsort(-values[slots], kind="stable")[:count]]
 
 
 def hits(
@@ -73,13 +59,18 @@ def hits(
     if spread:
         activation[spread.slots] = spread.received
         activation[found.seeds] = np.maximum(activation[found.seeds], found.seed_weights)
-    scores = alpha * similarity + (1 - alpha) * activation
+    evidence = Evidence(similarity, activation, alpha)
+    nudge = 1e-9 * found.relative  # orders what scores alike, and leaves out what is filtered
     if request.deep:
-        scores[~index.current] *= tuning.archived
+        evidence.parts[:, ~index.current] *= tuning.archived
+    if index.states:
+        age(evidence, index, tuning)
+        rivals = best_of(evidence.scores() + nudge, _RIVALS)
+        newer_first(evidence, rivals, match.words, index, tuning)
+    scores, (similarity, activation) = evidence.scores(), evidence.parts
     results = []
-    step = cache(partial(_step, index))  # paths share their first steps
-    # The nudge orders what scores alike, and leaves out what is filtered.
-    best = _one_for_each_record(scores + 1e-9 * found.relative, request.limit, index)
+    step = cache(partial(lookup.step, index))  # paths share their first steps
+    best = _each_once(scores + nudge, request.limit, index)
     paths = spread.paths(best) if spread and alpha < 1 else {}
     for slot in best:
         if (score := float(scores[slot]) * found.familiarity) < request.min_score:
@@ -88,9 +79,8 @@ def hits(
         found_by: FoundBy = "direct"
         if path:
             found_by = "both" if similarity[slot] >= tuning.direct else "graph"
-        row = index.memories.row(slot)
         hit = Hit(
-            **item_fields(row, index.sources[row["source_id"]]),
+            **lookup.fields(index, slot),
             score=score,
             similarity=float(similarity[slot]) * found.familiarity,
             activation=float(activation[slot]) * found.familiarity,
@@ -103,23 +93,18 @@ def hits(
     return results
 
 
-def _one_for_each_record(scores: Floats, limit: int, index: Index) -> list[int]:
+def _each_once(scores: Floats, limit: int, index: Index) -> list[int]:
+    """One hit for the chunks of a record, and none for a summary of what is a hit already."""
     wholes = index.memories["whole"]
     count = 3 * limit
     while True:
-        slots = best_first(scores, count)
-        firsts = np.sort(np.unique(wholes[slots], return_index=True)[1])
-        if len(firsts) >= limit or len(slots) < count:
-            return [int(slot) for slot in slots[firsts[:limit]]]
+        slots = best_of(scores, count)
+        chosen: list[int] = []
+        for slot in slots[np.sort(np.unique(wholes[slots], return_index=True)[1])].tolist():
+            if not (index.states and is_redundant(slot, chosen, index)):
+                chosen.append(slot)
+            if len(chosen) == limit:
+                return chosen
+        if len(slots) < count:
+            return chosen
         count *= 4
-
-
-def _step(index: Index, vertex: int, way: int | None) -> Step:
-    relation, backward = (None, False) if way is None else (RELATIONS[way // 2], bool(way % 2))
-    if vertex < 0:
-        concept = index.graph.concept(vertex)
-        return Step(concept.id, "concept", concept.name, relation, backward)
-    row = index.memories.row(vertex)
-    opened = [heading for heading in row["headings"] if heading[:_LABEL] in row["text"]]
-    label = (row["ref"] and row["title"]) or (opened[-1] if opened else row["text"])
-    return Step(row["id"], row["kind"], one_line(label, _LABEL), relation, backward)

@@ -34,6 +34,7 @@ class Request:
     source: str | Path | None = None
     since: datetime | None = None
     before: datetime | None = None
+    conversation: str | None = None
     channels: Channel = Channel.ALL
 
     def __post_init__(self) -> None:

@@ -8,9 +8,12 @@ from pathlib import Path
 import polars as pl
 
 from spindle.language.normalise import clean
+from spindle.store.removal import drop_unmentioned, remove_nodes, summaries_over
 from spindle.store.schemas import COLUMNS, Table, frame
 from spindle.store.snapshot import Snapshot
 from spindle.store.writer import Writer
+
+_EDGE = ["tail", "relation", "head"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +88,11 @@ def apply(writer: Writer, changes: Sequence[Change], now: datetime) -> Applied:
         writer.delete("tombstones", writer.rows("tombstones", ["serial"], key=lifted))
     graphs = {change.after.id: change.graph for change in fresh if change.graph}
     added, removed = _replace_graphs(writer, graphs, now) if graphs else (0, 0)
+    if archived := [change.after.id for change in fresh if change.after.status == "archived"]:
+        passages = writer.rows("nodes", ["id"], source_id=archived)["id"].to_list()
+        remove_nodes(writer, summaries_over(writer, passages))
+    if graphs:
+        writer.note_use([now.timestamp()])
     return Applied(fresh, stale, added, removed)
 
 
@@ -95,12 +103,6 @@ def remember_folders(writer: Writer, folders: Collection[str]) -> None:
 
 def drop_folders(writer: Writer, folders: Collection[str]) -> None:
     writer.delete("folders", writer.rows("folders", ["serial"], path=folders))
-
-
-def drop_unmentioned(writer: Writer, concepts: Collection[str]) -> None:
-    """Delete those of the concepts that no edge reaches any more."""
-    orphans = set(concepts) - set(writer.rows("edges", ["head"], head=concepts)["head"])
-    writer.delete("concepts", writer.rows("concepts", ["serial"], id=orphans))
 
 
 def _part_stale(writer: Writer, changes: Sequence[Change]) -> tuple[list[Change], list[Change]]:
@@ -133,7 +135,9 @@ def _replace_graphs(writer: Writer, graphs: dict[str, Subgraph], now: datetime) 
     _swap(writer, "nodes", old_nodes, nodes)
 
     old_edges = writer.rows("edges", source_id=graphs.keys())
-    cut = _swap(writer, "edges", old_edges, pl.concat([graph.edges for graph in graphs.values()]))
+    confirmed = old_edges.drop_nulls("restored_at").select(*_EDGE, "weight", "restored_at")
+    edges = pl.concat([graph.edges for graph in graphs.values()]).update(confirmed, on=_EDGE)
+    cut = _swap(writer, "edges", old_edges, edges)
 
     concepts = pl.concat([graph.concepts for graph in graphs.values()])
     concepts = concepts.unique("id", keep="first", maintain_order=True)
@@ -143,6 +147,7 @@ def _replace_graphs(writer: Writer, graphs: dict[str, Subgraph], now: datetime) 
     drop_unmentioned(writer, set(cut["head"]))
 
     before, after = set(old_nodes["id"]), set(nodes["id"])
+    remove_nodes(writer, before - after)  # their links and summaries
     return len(after - before), len(before - after)
 
 

@@ -5,7 +5,7 @@ Lance has no transaction across tables. The record names a version of each, and 
 
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from spindle.errors import SpindleError
@@ -25,6 +25,11 @@ class Commit:
     next_serial: int = 0
     uncompacted: int = 0  # commits since the last compaction
     purge_due: bool = False  # forgotten text may still be on disk
+    filed: int = 0  # the inbox's entries up to this number are in the tables
+    consolidated: int = 0  # and up to this one, a night has seen them
+    summarised: int = 0  # rows from this serial on are news to the night's clustering
+    faded_to: float | None = None  # energy is as of this moment, the last night's
+    in_use: list[list[float]] = field(default_factory=list)  # see `energy.with_use`
 
 
 def read_commit(folder: Path) -> Commit | None:

@@ -4,22 +4,33 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from spindle.errors import InvalidInput, NotFound
-from spindle.results import Item, Location
+from spindle.results import Location
 from spindle.store.changes import Source, read_sources
 from spindle.store.snapshot import Snapshot
+from spindle.store.states import State
 
 TIERS = {
     **dict.fromkeys(("fact", "decision", "milestone", "summary", "concept"), "L1"),
     **dict.fromkeys(("preference", "project", "task", "episode"), "L2"),
     **dict.fromkeys(("solution", "passage"), "L3"),
 }
-STATUSES = ("active", "archived")
+STATUSES = ("active", "done", "superseded", "archived")
 
 _AS_STORED = (
-    *("id", "kind", "pinned", "key", "ref", "text", "detail", "title", "author", "at"),
-    *("stored_at", "superseded_by", "content", "confidence"),
+    *("id", "key", "ref", "text", "detail", "title", "author", "at", "stored_at"),
+    *("content", "confidence"),
 )
-ITEM_COLUMNS = (*_AS_STORED, "status", "source", "source_id", "pages", "headings", "lines", "index")
+ITEM_COLUMNS = (
+    *_AS_STORED,
+    "source",
+    "source_id",
+    "pages",
+    "headings",
+    "lines",
+    "index",
+    "whole",
+    "extractor",
+)
 
 
 def unknown_id(id: str, scope: str) -> NotFound:
@@ -31,22 +42,23 @@ def require_one_of(what: str, value: str | None, accepted: Collection[str]) -> N
         raise InvalidInput(f"No {what} is called {value!r}. Give one of: {', '.join(accepted)}.")
 
 
-def item_fields(row: Mapping[str, Any], source: Source) -> dict[str, Any]:
-    lines = tuple(row["lines"]) or None
+def item_fields(
+    row: Mapping[str, Any], state: State, source: Source | None, energy: float | None
+) -> dict[str, Any]:
+    location = Location()
+    if source:
+        lines = tuple(row["lines"]) or None
+        location = Location(tuple(row["pages"]), tuple(row["headings"]), lines, row["index"])
     return {name: row[name] for name in _AS_STORED} | {
-        "tier": TIERS[row["kind"]],
-        "status": source.status if row["status"] == "active" else row["status"],
-        "source": row["source"] or source.path,
-        "location": Location(tuple(row["pages"]), tuple(row["headings"]), lines, row["index"]),
+        "kind": state.kind,
+        "tier": TIERS[state.kind],
+        "status": "archived" if source and source.status == "archived" else state.status,
+        "pinned": state.pinned,
+        "superseded_by": state.superseded_by,
+        "energy": energy,
+        "source": row["source"] or (source and source.path),
+        "location": location,
     }
-
-
-def read_passages(snapshot: Snapshot, **among: Collection[str]) -> list[Item]:
-    """By source, and in their order within it."""
-    rows = snapshot.rows("nodes", ITEM_COLUMNS, **among)
-    sources = {s.id: s for s in read_sources(snapshot, id=set(rows["source_id"]))}
-    ordered = sorted(rows.to_dicts(), key=lambda r: (sources[r["source_id"]].path, r["index"]))
-    return [Item(**item_fields(row, sources[row["source_id"]])) for row in ordered]
 
 
 def describe_sources(snapshot: Snapshot) -> list[dict[str, Any]]:
@@ -60,8 +72,3 @@ def describe_sources(snapshot: Snapshot) -> list[dict[str, Any]]:
         }
         for s in sorted(read_sources(snapshot), key=lambda source: source.path)
     ]
-
-
-def read_concepts(snapshot: Snapshot, **among: Collection[str]) -> list[Item]:
-    rows = snapshot.rows("concepts", ["id", "text", "stored_at"], **among).sort("text")
-    return [Item(**row, kind="concept", tier=TIERS["concept"]) for row in rows.to_dicts()]

@@ -5,14 +5,17 @@ changed in place, so a reader catches up by reading the serials that it has not 
 name serials only, because Lance writes a delete's predicate to disk.
 """
 
+from functools import cache
 from typing import Any, Literal
 
 import polars as pl
 import pyarrow as pa
 
-FORMAT = 1
+FORMAT = 2
 
-Table = Literal["nodes", "concepts", "edges", "sources", "folders", "tombstones"]
+Table = Literal[
+    "nodes", "concepts", "edges", "sources", "folders", "tombstones", "states", "runs", "journal"
+]
 
 _TIME = pl.Datetime("us", "UTC")
 _TEXTS = pl.List(pl.String)
@@ -27,24 +30,23 @@ COLUMNS: dict[Table, dict[str, Any]] = {
     # Also `vector`, whose width is the embedder's.
     "nodes": {
         "id": pl.String,
-        "kind": pl.String,
-        "status": pl.String,
-        "pinned": pl.Boolean,
+        "kind": pl.String,  # at birth; `states` has today's
         "key": pl.String,
         "ref": pl.String,
         "text": pl.String,
         "detail": pl.String,
         "title": pl.String,
-        "source": pl.String,  # a record's own; a file's path is in `sources`, so a move is cheap
+        # A record's own, or a turn's conversation. A file's path is in `sources`, so that a move
+        # is cheap.
+        "source": pl.String,
         "author": pl.String,
         "at": _TIME,
         "stored_at": _TIME,
-        "superseded_by": pl.String,
         "told_start": _TIME,  # the time that the text speaks of: "yesterday", read against `at`
         "told_end": _TIME,
         "document": pl.String,  # shared by a file's passages, or by records with one `source`
         "whole": pl.String,  # shared by the chunks of one record, which count as one hit
-        "index": pl.Int32,
+        "index": pl.Int32,  # a passage's place in its source, or a note's number in the inbox
         "content": pl.String,
         "confidence": pl.Float64,
         "pages": pl.List(pl.Int32),
@@ -66,6 +68,7 @@ COLUMNS: dict[Table, dict[str, Any]] = {
         "weight": pl.Float32,
         "made_by": pl.String,  # rule, model or user
         **_PROVENANCE,
+        "restored_at": pl.Float64,
     },
     "sources": {
         "id": pl.String,
@@ -80,7 +83,28 @@ COLUMNS: dict[Table, dict[str, Any]] = {
     "folders": {"path": pl.String},
     # `key` is a passage's id, or the digest of a source's path or bytes: never text.
     "tombstones": {"key": pl.String, "source_id": pl.String},
+    # See `State`. Its times are seconds since 1970.
+    "states": {
+        **dict.fromkeys(("id", "kind", "superseded_by", "merged_into"), pl.String),
+        **dict.fromkeys(("pinned", "done", "settled", "pruned", "covered"), pl.Boolean),
+        **dict.fromkeys(("restored_at", "archived_at", "dropped_at"), pl.Float64),
+        "confirmed": pl.Int32,
+    },
+    "runs": {
+        "id": pl.String,
+        "number": pl.Int64,
+        "at": _TIME,
+        "stages": _TEXTS,
+        "status": pl.String,
+        "counts": pl.String,  # JSON, as is the next
+        "before": pl.String,
+    },
+    "journal": dict.fromkeys(("run", "action", "id", "reason", "other", "changes"), pl.String),
 }
+TIME_COLUMNS = tuple(name for name, type in COLUMNS["nodes"].items() if type == _TIME)
+
+# Outside the commit record; see `Inbox`.
+INBOX = pa.schema({"number": pa.int64(), "entry": pa.large_string(), "vectors": pa.binary()})
 
 
 def schema(table: Table, dimensions: int) -> pl.Schema:
@@ -90,6 +114,10 @@ def schema(table: Table, dimensions: int) -> pl.Schema:
 
 def frame(table: Table, rows: list[dict[str, Any]]) -> pl.DataFrame:
     """Rows for a table, with null in the columns that they leave out."""
-    empty = pl.DataFrame(schema=COLUMNS[table]).to_arrow()
     # Arrow builds list columns from Python five times quicker than polars does.
-    return pl.DataFrame(pa.Table.from_pylist(rows, empty.schema))
+    return pl.DataFrame(pa.Table.from_pylist(rows, _arrow_schema(table)))
+
+
+@cache
+def _arrow_schema(table: Table) -> pa.Schema:
+    return pl.DataFrame(schema=COLUMNS[table]).to_arrow().schema

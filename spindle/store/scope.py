@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,7 +13,11 @@ import filelock
 from spindle.errors import InvalidInput, SpindleError
 from spindle.ids import make_id
 from spindle.store.commit import Commit, read_commit
+from spindle.store.filing import file_entries
+from spindle.store.inbox import Entry, Inbox
+from spindle.store.migrations import upgrade
 from spindle.store.naming import resolved
+from spindle.store.schemas import FORMAT
 from spindle.store.snapshot import Snapshot
 from spindle.store.writer import Writer, create_tables
 
@@ -21,15 +25,17 @@ T = TypeVar("T")
 
 _LOCK_PATIENCE = 600  # seconds; commits take well under one, the purge of a large scope longer
 _LANCE_ERRORS = (RuntimeError, ValueError, OSError)
+_FILE_EVERY = 64  # entries; each is a fragment of the inbox, and slows its readers
 
 
 @dataclass(frozen=True)
 class Scope:
-    """A scope's address. It holds nothing open, and makes nothing on disk before a write."""
+    """A scope's address. It makes nothing on disk before a write."""
 
     store: Path
     name: str
     folder: Path
+    inbox: Inbox = field(compare=False, repr=False)
 
     @classmethod
     def at(cls, store: str | Path, name: str) -> "Scope":
@@ -39,11 +45,16 @@ class Scope:
         if root.is_file():
             raise InvalidInput(f"The store {root} is a file. Give a folder.")
         name = unicodedata.normalize("NFC", name)
-        return cls(root, name, root / "scopes" / make_id("scope", name))
+        folder = root / "scopes" / make_id("scope", name)
+        return cls(root, name, folder, Inbox(folder))
 
     def head(self) -> Commit | None:
         """The latest commit, or None if nothing was ever written."""
-        return read_commit(self.folder)
+        commit = read_commit(self.folder)
+        if commit and commit.format < FORMAT:
+            with self.writing() as writer:
+                return writer.commit
+        return commit
 
     def read(self, reader: Callable[[Snapshot], T]) -> T | None:
         """Run `reader` on the latest commit, and again if a compaction took that one away."""
@@ -72,23 +83,58 @@ class Scope:
 
     @contextmanager
     def writing(self, embedder: tuple[str, int] | None = None) -> Iterator[Writer]:
-        """Take the lock. What the block does not publish is discarded.
+        """Take the lock, and file the inbox. What the block does not publish is discarded.
 
         A write that brings vectors gives their embedder's identity and width; the first such
         write makes the scope.
         """
+        with self._explained(), self._writer(embedder, _LOCK_PATIENCE) as writer:
+            yield writer
+
+    def add(self, embedder: tuple[str, int], compose: Callable[[], Entry]) -> tuple[Entry, Commit]:
+        """Append to the inbox. No other entry comes between `compose` and its own."""
+        if (commit := self.head()) is None:
+            with self.writing(embedder) as writer:
+                commit = writer.commit
+        self.require_embedder(commit, embedder[0])
+        with self._explained(), self.inbox.locked():
+            entry = self.inbox.append(commit, compose())
+        waiting = entry.number - commit.filed
+        if waiting >= _FILE_EVERY:
+            # The note is safe already. A fault here is met, and told, by the next real writer.
+            with suppress(SpindleError, *_LANCE_ERRORS):
+                self._tidy_inbox(commit, crowded=waiting % _FILE_EVERY == 0)
+        return entry, commit
+
+    def _tidy_inbox(self, commit: Commit, *, crowded: bool) -> None:
         try:
-            for folder in (self.store, self.folder.parent, self.folder):
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with filelock.FileLock(self.folder / "write.lock", timeout=_LOCK_PATIENCE):
-                writer = Writer(self.folder, self._head_for(embedder))
-                if writer.commit.purge_due:
-                    writer.publish()  # finishes the purge of a `forget` that was cut short
-                yield writer
+            with self._writer(None, patience=0):
+                pass
+        except filelock.Timeout:  # a note never waits for another writer
+            if crowded:
+                self.inbox.trim(commit)
+
+    @contextmanager
+    def _writer(self, embedder: tuple[str, int] | None, patience: float) -> Iterator[Writer]:
+        for folder in (self.store, self.folder.parent, self.folder):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with filelock.FileLock(self.folder / "write.lock", timeout=patience):
+            writer = Writer(self.folder, self._head_for(embedder), self.inbox.trim)
+            upgrade(writer)
+            if entries := self.inbox.pending(writer.commit):
+                file_entries(writer, entries)
+            if entries or writer.commit.purge_due:  # that of a `forget` which was cut short
+                writer.publish()
+            yield writer
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
         except filelock.Timeout as error:
             raise SpindleError(
-                f"Another process has been writing to scope {self.name!r} for "
-                f"{_LOCK_PATIENCE // 60} minutes. Let it finish or stop it, then try again."
+                f"Another process has been writing to scope {self.name!r} for minutes. Let it "
+                "finish or stop it, then try again."
             ) from error
         except SpindleError:
             raise
@@ -99,7 +145,7 @@ class Scope:
             ) from error
 
     def _head_for(self, embedder: tuple[str, int] | None) -> Commit:
-        commit = self.head()
+        commit = read_commit(self.folder)
         if commit is None:
             if embedder is None:
                 raise SpindleError(f"Scope {self.name!r} is gone from {self.store}.")

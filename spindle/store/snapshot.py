@@ -20,11 +20,15 @@ from spindle.store.schemas import Table, schema
 _MOST_VALUES = 2000
 
 
+def connect(folder: Path) -> Any:
+    return lancedb.connect(folder / "tables")
+
+
 class Snapshot:
     def __init__(self, folder: Path, commit: Commit) -> None:
         self.folder = folder
         self.commit = commit
-        self._database: Any = lancedb.connect(folder / "tables")
+        self._database = connect(folder)
         self._tables: dict[Table, Any] = {}
 
     def table(self, name: Table) -> Any:
@@ -41,18 +45,27 @@ class Snapshot:
         columns: Sequence[str] | None = None,
         since: int = 0,
         /,
-        **among: Collection[str],
+        **among: Collection[str] | None,
     ) -> pl.DataFrame:
-        """Rows from serial `since` on, whose columns hold one of the values given for them."""
-        wanted = list(columns or schema(name, self.commit.dimensions))
-        many = {key: list(values) for key, values in among.items() if len(values) > _MOST_VALUES}
-        condition = col("serial") >= since
-        for key in among.keys() - many.keys():
-            condition &= col(key).isin(list(among[key]))
-        query = self.table(name).search().where(condition).select([*{*wanted, *many}])
+        """Rows from serial `since` on, whose columns hold one of the values given for them, or
+        are null where that is None."""
+        types = schema(name, self.commit.dimensions)
+        wanted = list(columns or types)
+        condition, many, nulls = col("serial") >= since, {}, []
+        for key, values in among.items():
+            if values is None:
+                nulls.append(f"{key} IS NULL")  # which an expression cannot say
+            elif not values:
+                return pl.DataFrame(schema={column: types[column] for column in wanted})
+            elif len(values) > _MOST_VALUES:
+                many[key] = list(values)
+            else:
+                condition &= col(key).isin(list(values))
+        where = " AND ".join([condition.to_sql(), *nulls]) if nulls else condition
+        query = self.table(name).search().where(where).select([*{*wanted, *many}])
         found = cast(pl.DataFrame, pl.from_arrow(query.to_arrow(), rechunk=False))
-        for key, values in many.items():
-            found = found.filter(pl.col(key).is_in(values))
+        for key, listed in many.items():
+            found = found.filter(pl.col(key).is_in(listed))
         return found.select(wanted)
 
     def _open(self, name: Table) -> Any:

@@ -34,7 +34,7 @@ def text_tombstones(gone: pl.DataFrame, kept: pl.Series, *, anywhere: bool) -> l
     `anywhere` is for a passage singled out. The text of a forgotten file is not barred from others,
     or its successor would lose every paragraph that the two share.
     """
-    rows = gone.select("source_id", pl.coalesce("source", "source_id"), "text").rows()
+    rows = gone.select("source_id", pl.coalesce("source", "source_id", "id"), "text").rows()
     found = {
         (sentence, where, source_id)
         for source_id, place, text in rows

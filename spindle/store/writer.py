@@ -2,20 +2,21 @@
 
 import time
 import warnings
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-import lancedb
 import polars as pl
 from lancedb.expr import col
 
+from spindle.energy import with_use
 from spindle.errors import SpindleError
 from spindle.ids import random_id
 from spindle.store.commit import RECORD, Commit, sync, write_commit
-from spindle.store.schemas import COLUMNS, Table, schema
-from spindle.store.snapshot import Snapshot
+from spindle.store.schemas import COLUMNS, INBOX, Table, schema
+from spindle.store.snapshot import Snapshot, connect
 
 # Each commit adds a fragment to a table, and a hundred of them make reading 4 times slower.
 _COMPACT_EVERY = 48
@@ -28,18 +29,20 @@ _CLOCK_SLACK = 2  # seconds; the coarsest file times (FAT)
 class Writer(Snapshot):
     """Reads see this writer's changes at once; everyone else's, after `publish`."""
 
-    def __init__(self, folder: Path, commit: Commit) -> None:
+    def __init__(self, folder: Path, commit: Commit, trim_inbox: Callable[[Commit], None]) -> None:
         super().__init__(folder, commit)
-        self._next_serial = commit.next_serial
+        self.next_serial = commit.next_serial
+        self._trim_inbox = trim_inbox
         self._changed: set[Table] = set()
+        self._amended: dict[str, Any] = {}
         self._synced_at = time.time()
 
     def append(self, name: Table, rows: pl.DataFrame) -> None:
         if rows.is_empty():
             return
         columns = schema(name, self.commit.dimensions)
-        numbered = rows.with_columns(serial=pl.int_range(pl.len()) + self._next_serial)
-        self._next_serial += len(rows)
+        numbered = rows.with_columns(serial=pl.int_range(pl.len()) + self.next_serial)
+        self.next_serial += len(rows)
         self.table(name).add(numbered.select(*columns).cast(columns).to_arrow())
         self._changed.add(name)
 
@@ -50,12 +53,32 @@ class Writer(Snapshot):
         self.table(name).delete(col("serial").isin(rows["serial"].to_list()))
         self._changed.add(name)
 
-    def publish(self, *, purge: bool = False) -> None:
+    def create(self, name: Table) -> None:
+        self._tables[name] = _create(self.folder, name, self.commit.dimensions)
+        self._changed.add(name)
+
+    def altered(self, name: Table) -> Any:
+        """The Lance table, for a change to its columns."""
+        self._changed.add(name)
+        return self.table(name)
+
+    def amend(self, **fields: Any) -> None:
+        """Set fields of the next commit record."""
+        self._amended |= fields
+
+    def note_use(self, moments: Iterable[float]) -> None:
+        """Somebody wrote or recalled then, so the days after count toward fading."""
+        self.amend(in_use=with_use(self._amended.get("in_use", self.commit.in_use), moments))
+
+    def publish(self, *, purge: bool = False, compact: bool = False) -> None:
         """Commit. With `purge`, deleted rows have left the disk too when this returns."""
-        if self._changed:
+        filed = self.commit.filed
+        if self._changed or self._amended:
             due = purge or self.commit.purge_due
-            self._record(uncompacted=self.commit.uncompacted + 1, purge_due=due)
-        if self.commit.purge_due or self.commit.uncompacted >= _COMPACT_EVERY:
+            self.record(uncompacted=self.commit.uncompacted + 1, purge_due=due)
+        if self.commit.purge_due or self.commit.filed != filed:
+            self._trim_inbox(self.commit)
+        if self.commit.purge_due or self.commit.uncompacted >= (1 if compact else _COMPACT_EVERY):
             self._compact()
 
     def _compact(self) -> None:
@@ -70,20 +93,23 @@ class Writer(Snapshot):
                 table = self.table(name)
                 tag = table.tags.update if _TAG in table.tags.list() else table.tags.create
                 tag(_TAG, self.commit.versions[name])
-                _optimize(table, options)
+                optimize(table, options)
             self._changed = {n for n in COLUMNS if self.table(n).version != self.commit.versions[n]}
             if not self._changed:
                 break
-            self._record()
-        self._record(uncompacted=0, purge_due=False)
+            self.record()
+        self.record(uncompacted=0, purge_due=False)
 
-    def _record(self, **fields: Any) -> None:
+    def record(self, **fields: Any) -> None:
+        """Commit, and never compact."""
+        fields = self._amended | fields
         for name in self._changed:
             _sync_since(self.folder / "tables" / f"{name}.lance", self._synced_at - _CLOCK_SLACK)
         versions = self.commit.versions | {name: self.table(name).version for name in self._changed}
-        commit = replace(self.commit, versions=versions, next_serial=self._next_serial, **fields)
+        commit = replace(self.commit, versions=versions, next_serial=self.next_serial, **fields)
         write_commit(self.folder, commit)
         self.commit, self._changed, self._synced_at = commit, set(), time.time()
+        self._amended = {}
 
     def _open(self, name: Table) -> Any:
         table = self._database.open_table(name)
@@ -95,13 +121,10 @@ class Writer(Snapshot):
 
 
 def create_tables(folder: Path, scope: str, embedder: str, dimensions: int) -> Commit:
-    database: Any = lancedb.connect(folder / "tables")
-    if any(database.open_table(name).count_rows() for name in _finished_tables(folder)):
+    if any(connect(folder).open_table(name).count_rows() for name in _finished_tables(folder)):
         raise SpindleError(f"{folder} has data but no {RECORD}. Restore it from a backup.")
-    versions = {}
-    for name in COLUMNS:
-        empty = pl.DataFrame(schema=schema(name, dimensions)).to_arrow()
-        versions[name] = database.create_table(name, schema=empty.schema, mode="overwrite").version
+    versions = {name: _create(folder, name, dimensions).version for name in COLUMNS}
+    create_inbox(folder)
     _sync_since(folder, 0)
     commit = Commit(scope, random_id(), embedder, dimensions, versions)
     write_commit(folder, commit)
@@ -109,11 +132,22 @@ def create_tables(folder: Path, scope: str, embedder: str, dimensions: int) -> C
     return commit
 
 
+def create_inbox(folder: Path) -> None:
+    connect(folder).create_table("inbox", schema=INBOX, mode="overwrite")
+    (folder / "tables" / "inbox.lance" / "data").mkdir(exist_ok=True)
+    _sync_since(folder / "tables" / "inbox.lance", 0)
+
+
+def _create(folder: Path, name: Table, dimensions: int) -> Any:
+    empty = pl.DataFrame(schema=schema(name, dimensions)).to_arrow()
+    return connect(folder).create_table(name, schema=empty.schema, mode="overwrite")
+
+
 def _finished_tables(folder: Path) -> set[str]:
     return {path.parents[1].stem for path in folder.glob("tables/*.lance/_versions/*.manifest")}
 
 
-def _optimize(table: Any, options: dict[str, int]) -> None:
+def optimize(table: Any, options: dict[str, int]) -> None:
     with warnings.catch_warnings():
         # It warns of other users of the table. The lock keeps writers out, and readers retry.
         warnings.filterwarnings("ignore", "optimize\\(cleanup_older_than=0\\)")

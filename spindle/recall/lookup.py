@@ -1,0 +1,120 @@
+"""Memories by id, by kind or by what they are linked to."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spindle.language import tags
+from spindle.language.normalise import clean, one_line
+from spindle.recall.graph import Arcs
+from spindle.recall.index import Index
+from spindle.recall.postings import Mask
+from spindle.recall.states import KINDS
+from spindle.results import Item, Step
+from spindle.store.edges import Edge
+from spindle.store.items import TIERS, item_fields, unknown_id
+from spindle.store.naming import sources_named
+
+_LABEL = 80  # characters of a memory that name it on a path
+
+
+def resolve(index: Index | None, id: object, scope: str) -> tuple[Index, int]:
+    """The vertex that answers to an id: for a merged memory, its survivor."""
+    id = id.id if isinstance(id, Item) else id
+    vertex = index.vertex(clean(str(id)).strip()) if index else None
+    if index is None or vertex is None:
+        raise unknown_id(str(id), scope)
+    if vertex >= 0 and (survivor := int(index.states["survivor"][vertex])):
+        vertex = survivor - 1
+    if vertex >= 0 and not index.listed[vertex]:
+        raise unknown_id(str(id), scope)
+    return index, vertex
+
+
+def fields(index: Index, slot: int) -> dict[str, Any]:
+    row = index.memories.row(slot)
+    state = index.states.of(row["id"])
+    energy = None if state.kind == "passage" else round(float(index.energy[slot]), 2)
+    return item_fields(row, state, index.sources.get(row["source_id"]), energy)
+
+
+def item(index: Index, vertex: int) -> Item:
+    if vertex >= 0:
+        return Item(**fields(index, vertex))
+    id, name, stored_at = index.graph.concept(vertex)
+    at = datetime.fromtimestamp(stored_at, UTC)
+    return Item(id=id, text=name, kind="concept", tier=TIERS["concept"], stored_at=at)
+
+
+def with_links(index: Index, vertex: int) -> Item:
+    arcs = index.graph.arcs_from(np.array([vertex]))
+    links = [
+        step(index, head, edge, way)
+        for way, head, edge in sorted(_each(arcs))
+        if head < 0 or index.listed[head]
+    ]
+    return replace(item(index, vertex), links=tuple(dict.fromkeys(links)))
+
+
+def step(index: Index, vertex: int, edge: int | None = None, way: int = 0) -> Step:
+    relation, backward = None if edge is None else index.graph.relations[edge], bool(way % 2)
+    if vertex < 0:
+        concept = index.graph.concept(vertex)
+        return Step(concept.id, "concept", concept.name, relation, backward)
+    row = index.memories.row(vertex)
+    opened = [heading for heading in row["headings"] or () if heading[:_LABEL] in row["text"]]
+    label = (row["ref"] and row["title"]) or (opened[-1] if opened else row["text"])
+    kind = index.states.of(row["id"]).kind
+    return Step(row["id"], kind, one_line(label, _LABEL), relation, backward)
+
+
+def edges_of(index: Index, slot: int) -> list[Edge]:
+    graph, arcs = index.graph, index.graph.arcs_from(np.array([slot]))
+    edges = []
+    for (way, head, edge), weight in zip(_each(arcs), arcs.weights.tolist(), strict=True):
+        tail_id, head_id = [index.id(slot), index.id(head)][:: -1 if way % 2 else 1]
+        restored = None if np.isnan(graph.restored[edge]) else float(graph.restored[edge])
+        found = tail_id, graph.relations[edge], head_id, round(weight, 4), graph.makers[edge]
+        edges.append(Edge(*found, restored))
+    return edges
+
+
+def items(index: Index, kind: str | None, source: str | Path | None) -> list[Item]:
+    """Passages by source and in their order within it, then the rest by time."""
+    if kind == "concept" and source is None:
+        vertices = [v for id, v in index.graph.by_id.items() if index.vertex(id) is not None]
+        return sorted((item(index, vertex) for vertex in vertices), key=lambda found: found.text)
+
+    def order(slot: int) -> tuple[bool, str, float, int, str]:
+        row = index.memories.row(slot)
+        if file := index.sources.get(row["source_id"]):
+            return False, file.path, 0, row["index"], ""
+        return True, "", (row["at"] or row["stored_at"]).timestamp(), row["index"] or 0, row["id"]
+
+    slots = np.flatnonzero(narrowed(index.listed, index, kind, source)).tolist()
+    return [item(index, slot) for slot in sorted(slots, key=order)]
+
+
+def narrowed(mask: Mask, index: Index, kind: str | None, source: str | Path | None) -> Mask:
+    memories = index.memories
+    if kind is not None:
+        mask = mask & (index.states["kind"] == KINDS[kind])
+    if source is not None:
+        labelled = memories.among("source", [clean(str(source))]) & memories["live"]
+        files = sources_named(source, index.sources.values(), is_label=bool(labelled.any()))
+        mask = mask & (labelled | memories.among("source_id", [file.id for file in files]))
+    return mask
+
+
+def latest_turns(index: Index, conversation: str | None, count: int) -> list[int]:
+    """Oldest first."""
+    slots = index.memories.tagged(tags.conversation(conversation))
+    slots = slots[~index.states["dropped"][slots]]
+    return [int(slot) for slot in slots[np.argsort(index.memories["index"][slots])[-count:]]]
+
+
+def _each(arcs: Arcs) -> list[tuple[int, int, int]]:
+    return list(zip(arcs.ways.tolist(), arcs.heads.tolist(), arcs.edges.tolist(), strict=True))

@@ -1,0 +1,108 @@
+"""What a memory's history does to its rank: merged, confirmed, faded, superseded or overtaken."""
+
+from itertools import combinations
+
+import numpy as np
+
+from spindle.language import tags
+from spindle.language.claims import compare
+from spindle.recall.graph import SUMMARY_OF
+from spindle.recall.index import Index
+from spindle.recall.postings import Floats, Ints
+from spindle.recall.states import KINDS
+from spindle.recall.words import WordMatch
+from spindle.store.notes import may_update
+from spindle.tuning import Tuning
+
+_MOST_CONFIRMATIONS = 3  # that count, or a favourite would answer every question
+_LONGEST_CLAIM = 400  # characters; a longer note says too many things to be overtaken whole
+_CONTESTED = 3  # the best notes, for which a later word is looked for
+_CHALLENGERS = 10
+
+
+def weighed(standings: Floats, index: Index, tuning: Tuning) -> Floats:
+    """A merged copy keeps its own words and vector, and passes what they earn to its survivor."""
+    states = index.states
+    copies, survivors = states.pointers("survivor")
+    np.maximum.at(standings, survivors, standings[copies])
+    factor = 1 + tuning.confirmed * np.minimum(states["confirmed"], _MOST_CONFIRMATIONS)
+    factor[states["kind"] == KINDS["summary"]] *= tuning.summary
+    factor[index.memories.tagged(tags.QUESTION)] *= tuning.question
+    return np.where(standings > 0, standings * factor, standings)
+
+
+def with_copies(slots: Ints, index: Index) -> Ints:
+    copies, survivors = index.states.pointers("survivor")
+    return np.concatenate([slots, copies[np.isin(survivors, slots)]]) if len(copies) else slots
+
+
+class Evidence:
+    """Similarity and activation by slot. They move together, so a score stays their sum."""
+
+    def __init__(self, similarity: Floats, activation: Floats, alpha: float) -> None:
+        self.parts = np.stack([similarity, activation])
+        self._shares = np.array([alpha, 1 - alpha])
+
+    def scores(self, slots: Ints | slice = slice(None)) -> Floats:
+        chosen = self.parts[:, slots]
+        return np.asarray(self._shares[0] * chosen[0] + self._shares[1] * chosen[1])
+
+    def hand_on(self, old: int, new: int, keeps: float) -> None:
+        """The newer ranks where the older would have, and the older below it."""
+        if np.diff(self.scores(np.array([new, old])))[0] > 0:
+            self.parts[:, new] = self.parts[:, old]
+        self.parts[:, old] *= keeps
+
+
+def age(evidence: Evidence, index: Index, tuning: Tuning) -> None:
+    """Mark down what has faded or is superseded, and give the place of the latter to its heir."""
+    states = index.states
+    spent = 1 - np.divide(
+        index.energy, states["birth"], np.ones(len(index.energy)), where=states["birth"] > 0
+    )
+    evidence.parts *= 1 - tuning.faded * spent * index.current
+    superseded, _ = states.pointers("heir")
+    for old in superseded[best_of(evidence.scores(superseded), _CHALLENGERS)].tolist():
+        evidence.hand_on(old, index.heir(old), 1)
+    evidence.parts[:, superseded] *= tuning.superseded
+
+
+def newer_first(
+    evidence: Evidence, best: Ints, words: WordMatch, index: Index, tuning: Tuning
+) -> None:
+    """Among the best notes, one that may be the update of another goes ahead of it. This covers
+    the time before a night has compared them, and the pairs of which it was not sure."""
+    memories, states = index.memories, index.states
+    is_claim = ~np.isin(states["kind"][best], (KINDS["passage"], KINDS["summary"]))
+    notes = best[is_claim & (states["heir"][best] == 0) & ~memories["asks"][best]][:_CHALLENGERS]
+    contested = set(notes[:_CONTESTED].tolist())
+    rows = {slot: memories.row(slot) for slot in notes.tolist()}
+    said = sorted(
+        (slot for slot, row in rows.items() if len(row["text"]) <= _LONGEST_CLAIM),
+        key=index.last_said,
+    )
+    for old, new in combinations(said, 2):
+        earlier, later = rows[old], rows[new]
+        if old not in contested or not may_update(earlier, later):
+            continue
+        relation = compare(earlier["text"], later["text"]).relation
+        certain = relation == "update" and not states.of(later["id"]).settled
+        singled_out = words.bits[old] & ~words.bits[new]
+        if certain or (relation in ("update", "unsure") and not singled_out):
+            evidence.hand_on(old, new, tuning.overtaken)
+            contested.add(new)
+
+
+def is_redundant(slot: int, ahead: list[int], index: Index) -> bool:
+    """A summary only repeats the memories that it covers, if one of them ranks ahead of it."""
+    if not ahead or index.states["kind"][slot] != KINDS["summary"]:
+        return False
+    arcs = index.graph.arcs_from(np.array([slot]))
+    return bool(np.isin(ahead, arcs.heads[arcs.ways == SUMMARY_OF]).any())
+
+
+def best_of(values: Floats, count: int) -> Ints:
+    """The positions of the largest finite values. Equal ones keep the order they were stored in."""
+    least = np.partition(values, -count)[-count] if count < len(values) else -np.inf
+    slots = np.flatnonzero(values >= max(least, np.finfo(float).min))
+    return slots[np.argsort(-values[slots], kind="stable")[:count]]

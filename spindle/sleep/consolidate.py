@@ -1,0 +1,193 @@
+"""Each new note is pruned, merged, made the successor or refinement of another, or added.
+
+Wording decides, by the rules in `language/claims`; cosine only proposes what to compare. A wrong
+merge is far worse than a missed one, so in doubt both notes are kept, and linked.
+"""
+
+from datetime import timedelta
+from itertools import combinations
+
+from spindle.language import tags
+from spindle.language.claims import Verdict, compare
+from spindle.language.detect import is_latin, is_vietnamese
+from spindle.settings import Settings
+from spindle.sleep.chains import chain
+from spindle.sleep.draft import Draft
+from spindle.sleep.lookalikes import lookalikes
+from spindle.store.edges import Edge, handed_over
+from spindle.store.notes import OBSERVED, REMEMBERED, may_update
+from spindle.store.states import State
+from spindle.working.router import is_chatter
+
+_AKIN = 0.65  # the cosine from which two lasting notes are associated
+_AKIN_WEIGHT, _RIVAL_WEIGHT = 0.4, 0.7
+_MOST_LINKS = 3
+_ONE_EVENT = timedelta(hours=12)  # the same words, further apart, tell of two events
+
+
+def consolidate(draft: Draft, settings: Settings) -> None:
+    fresh = sorted((id for id in draft.notes if not draft.state(id).settled), key=draft.when)
+    if not fresh:
+        return
+    old = [id for id in draft.notes if draft.state(id).settled and _is_claim(id, draft)]
+    features = draft.features([*old, *(id for id in fresh if _is_claim(id, draft))])
+    near = lookalikes(features, int(features["id"].is_in(old).sum()))
+    for id in fresh:
+        if _is_prunable(id, draft):
+            with draft.editing("pruned", id, "small talk, with nothing to remember") as edit:
+                edit.set(draft.state(id), settled=True, pruned=True, archived_at=draft.moment)
+        else:
+            _settle(id, near.get(id, {}), draft, settings)
+    chain(fresh, draft)
+
+
+def _is_claim(id: str, draft: Draft) -> bool:
+    """A current statement by a user, which another could restate or replace."""
+    note, state = draft.notes[id], draft.state(id)
+    return (
+        state.status == "active"
+        and state.stands_alone
+        and state.kind != "summary"
+        and note["extractor"] in (REMEMBERED, OBSERVED)
+        and tags.QUESTION not in note["tags"]
+    )
+
+
+def _is_prunable(id: str, draft: Draft) -> bool:
+    note, state = draft.notes[id], draft.state(id)
+    if note["extractor"] == REMEMBERED or state.kind != "episode" or state.status != "active":
+        return False
+    if state.pinned or state.confirmed or note["detail"] or not is_chatter(note["text"]):
+        return False
+    edges = draft.touching(id)
+    before = [draft.notes.get(e.tail) for e in edges if e.relation == "next" and e.head == id]
+    answers = any(turn and turn["text"].endswith("?") for turn in before)  # "Tabs?" "Yes."
+    return not (
+        answers or any(e.made_by == "user" for e in edges) or draft.was_undone("pruned", id)
+    )
+
+
+def _settle(id: str, near: dict[str, float], draft: Draft, settings: Settings) -> None:
+    rivals = dict.fromkeys(map(draft.heir, near)) if _is_claim(id, draft) else {}
+    verdicts = {other: verdict for other in rivals if (verdict := _verdict(id, other, draft))}
+    for other, verdict in verdicts.items():
+        if verdict.relation == "same" and _merged(id, other, verdict.reason, draft):
+            return
+
+    refined = next((other for other, v in verdicts.items() if v.relation == "extends"), None)
+    reason = "history, since a later note replaced it" if draft.state(id).superseded_by else "new"
+    reason = verdicts[refined].reason if refined else reason
+    with draft.editing("refined" if refined else "added", id, reason, refined) as edit:
+        edit.set(draft.state(id), settled=True)
+        if refined:
+            earlier, later = sorted((id, refined), key=draft.when)
+            edit.edges.append((None, Edge(later, "refines", earlier)))
+        edit.edges += [(None, edge) for edge in _associations(id, near, verdicts, draft, settings)]
+
+    updates = [other for other, verdict in verdicts.items() if verdict.relation == "update"]
+    texts = [draft.notes[other]["text"] for other in sorted(updates, key=draft.when)]
+    # "The database moved" may fit two databases, and then says of neither that it is the one.
+    is_clear = all(compare(*pair).relation != "different" for pair in combinations(texts, 2))
+    for other in [other for other, v in verdicts.items() if v.relation != "extends"][:_MOST_LINKS]:
+        earlier, later = sorted((id, other), key=draft.when)
+        reason = verdicts[other].reason
+        if not (is_clear and other in updates and _superseded(earlier, later, reason, draft)):
+            with draft.editing(
+                "linked", later, "it may be an update, so recall puts it first", earlier
+            ) as edit:
+                tie = Edge(later, "similar", earlier, _RIVAL_WEIGHT, "rule", _born(id, draft))
+                edit.edges.append((None, tie))
+
+
+def _verdict(id: str, other: str, draft: Draft) -> Verdict | None:
+    """None where the two have nothing to do with each other."""
+    if other == id or other not in draft.notes or not _is_claim(other, draft):
+        return None
+    earlier, later = (draft.notes[each] for each in sorted((id, other), key=draft.when))
+    was, now = (draft.state(note["id"]).kind for note in (earlier, later))
+    if not may_update(earlier, later) or (was == "task") != (now == "task"):
+        return None
+    verdict = compare(earlier["text"], later["text"])
+    if verdict.relation == "same":
+        # "Tomorrow", said on two days, is two days.
+        twice = was == now == "episode" and later["at"] - earlier["at"] > _ONE_EVENT
+        return None if twice or earlier["told_start"] != later["told_start"] else verdict
+    # What was reached stays reached, and two tasks that are alike are mostly both to do.
+    doubtful_task = was == "task" and verdict.relation == "unsure"
+    return (
+        None if verdict.relation == "different" or was == "milestone" or doubtful_task else verdict
+    )
+
+
+def _merged(id: str, other: str, reason: str, draft: Draft) -> bool:
+    """The older survives, unless only the newer has a key, a detail or a user's intent."""
+
+    def assets(each: str) -> set[object]:
+        note = draft.notes[each]
+        held = {note["key"], note["detail"], note["extractor"] == REMEMBERED}
+        return held - {None, False}
+
+    survivor, copy = (other, id) if assets(id) <= assets(other) else (id, other)
+    if not assets(copy) <= assets(survivor) or draft.was_undone("merged", id, other):
+        return False
+    kept, gone = draft.state(survivor), draft.state(copy)
+    with draft.editing("merged", copy, reason, survivor) as edit:
+        edit.set(gone, settled=True, merged_into=survivor)
+        edit.set(kept, settled=True, pinned=kept.pinned or gone.pinned, kind=_lasting(kept, gone))
+        for edge in draft.touching(copy):
+            if edge.relation == "supersedes" and edge.tail == copy and edge.head != survivor:
+                edit.edges.append((None, edge._replace(tail=survivor)))
+                edit.set(draft.state(edge.head), superseded_by=survivor)
+        for state in draft.states.values() if copy != id else ():
+            if state.merged_into == copy:
+                edit.set(state, merged_into=survivor)
+        edit.edges += [(None, edge) for edge in handed_over(draft.touching(copy), copy, survivor)]
+    if (gone.restored_at or 0) > (kept.restored_at or 0):
+        with draft.editing("renewed", survivor, "it was said again") as edit:
+            edit.set(draft.state(survivor), restored_at=gone.restored_at)
+    return True
+
+
+def _superseded(earlier: str, later: str, reason: str, draft: Draft) -> bool:
+    old, new = draft.state(earlier), draft.state(later)
+    if old.pinned or old.superseded_by or draft.was_undone("superseded", earlier, later):
+        return False
+    with draft.editing("superseded", earlier, reason, later) as edit:
+        edit.set(old, superseded_by=later)
+        edit.set(new, kind=_lasting(new, old))
+        edges = [
+            Edge(later, "supersedes", earlier),
+            *handed_over(draft.touching(earlier), earlier, later),
+        ]
+        edit.edges += [(None, edge) for edge in edges]
+    return True
+
+
+def _lasting(state: State, replaced: State) -> str:
+    """An episode that stands in for a fact must not fade in a month."""
+    return replaced.kind if state.kind == "episode" else state.kind
+
+
+def _associations(
+    id: str, near: dict[str, float], verdicts: dict[str, Verdict], draft: Draft, settings: Settings
+) -> list[Edge]:
+    """Turns get theirs by day, from what they recall."""
+    text = draft.notes[id]["text"]
+    trusted = settings.embedder.multilingual or (is_latin(text) and not is_vietnamese(text))
+    if draft.state(id).kind == "episode" or not trusted:
+        return []
+    akin = [
+        other
+        for other, cosine in near.items()
+        if cosine >= _AKIN
+        and other not in verdicts
+        and _is_claim(other, draft)
+        and draft.state(other).kind != "episode"
+    ]
+    born = _born(id, draft)
+    return [Edge(id, "similar", other, _AKIN_WEIGHT, "rule", born) for other in akin[:_MOST_LINKS]]
+
+
+def _born(id: str, draft: Draft) -> float:
+    """Not the night's own time, or a missed night would change how things fade."""
+    return float(draft.notes[id]["stored_at"].timestamp())

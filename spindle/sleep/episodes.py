@@ -1,0 +1,139 @@
+"""Summaries of what happened: of stretches of turns, then of those summaries, and so on up."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime, tzinfo
+from itertools import count
+
+from spindle.language import tags
+from spindle.language.normalise import one_line
+from spindle.models.embedder import Embedder
+from spindle.settings import Settings
+from spindle.sleep.draft import Draft
+from spindle.sleep.extract import Voice, extract
+from spindle.sleep.summaries import SUMMARIES, TURNS, Summary, add_summaries, named_by
+from spindle.store.notes import OBSERVED, RELAYED
+
+_TURNING_POINTS = {"milestone": "Milestones", "decision": "Decisions", "task": "Tasks"}
+# A fact lives on by itself, and a copy of it here would outlast its correction.
+_TOLD = ("episode", "solution", *_TURNING_POINTS)
+_TURNING_WEIGHT, _RELAYED_WEIGHT = 2, 0.6
+_LINE = 200
+
+
+def take_snapshots(draft: Draft, settings: Settings, embedder: Embedder) -> None:
+    """A stretch with a milestone, a decision or a task gets its summary at once, however short."""
+    size = settings.night.summary_of
+    stretches = [each for turns in _conversations(draft) for each in _runs(turns, size)]
+    significant = [each for each in stretches if len(each) > 1 and _turning_points(each, draft)]
+    add_summaries([_of_turns(each, draft, settings.zone) for each in significant], draft, embedder)
+
+
+def summarize_episodes(draft: Draft, settings: Settings, embedder: Embedder) -> None:
+    size = settings.night.summary_of
+    runs = [run for turns in _conversations(draft) for run in _runs(turns, size)]
+    # Short conversations share one, or they would fade with none.
+    rest = sorted((id for run in runs if len(run) < size for id in run), key=draft.when)
+    full = [run for run in (*runs, *_runs(rest, size)) if len(run) == size]
+    add_summaries([_of_turns(run, draft, settings.zone) for run in full], draft, embedder)
+
+    for level in count(1):
+        peers = [
+            id
+            for id, note in draft.notes.items()
+            if note["extractor"] in (TURNS, SUMMARIES) and note["index"] >= level
+        ]
+        if not peers:
+            return
+        loose = [id for id in peers if draft.notes[id]["index"] == level and _is_loose(id, draft)]
+        full = [run for run in _runs(sorted(loose, key=draft.when), size) if len(run) == size]
+        add_summaries([_of_summaries(run, draft, settings.zone) for run in full], draft, embedder)
+
+
+def _is_loose(id: str, draft: Draft) -> bool:
+    state = draft.state(id)
+    above = (draft.notes[summary]["extractor"] for summary in draft.summaries_of(id))
+    return state.stands_alone and not state.pruned and {TURNS, SUMMARIES}.isdisjoint(above)
+
+
+def _conversations(draft: Draft) -> list[list[str]]:
+    """The turns and events that no summary covers yet."""
+    found = defaultdict(list)
+    for id, note in draft.notes.items():
+        is_turn = note["extractor"] in (OBSERVED, RELAYED) and note["whole"] == id
+        if (is_turn or draft.state(id).kind == "episode") and _is_loose(id, draft):
+            found[note["source"]].append(id)
+    return [sorted(turns, key=draft.when) for turns in found.values()]
+
+
+def _runs(ids: list[str], size: int) -> Iterator[list[str]]:
+    return (ids[start : start + size] for start in range(0, len(ids), size))
+
+
+def _turning_points(turns: Sequence[str], draft: Draft) -> list[str]:
+    parts = [
+        edge.tail
+        for id in turns
+        for edge in draft.touching(id, "part_of")
+        if edge.tail != id and draft.notes.get(edge.tail, {}).get("whole") == id
+    ]
+    return [id for id in (*turns, *parts) if draft.state(id).kind in _TURNING_POINTS]
+
+
+def _of_turns(turns: Sequence[str], draft: Draft, zone: tzinfo) -> Summary:
+    notes = [draft.notes[id] for id in turns]
+    points = _turning_points(turns, draft)
+    told = [note for note in notes if draft.state(note["id"]).kind in _TOLD] or notes
+    voices = [
+        Voice(
+            note["text"],
+            note["author"],
+            _TURNING_WEIGHT
+            if note["id"] in points
+            else _RELAYED_WEIGHT
+            if note["extractor"] == RELAYED
+            else 1,
+        )
+        for note in told
+    ]
+    outline = [
+        "\n".join([f"{heading}:", *(f"- {one_line(draft.notes[id]['text'], _LINE)}" for id in ids)])
+        for kind, heading in _TURNING_POINTS.items()
+        if (ids := [id for id in points if draft.state(id).kind == kind])
+    ]
+    sources = {note["source"] for note in notes}
+    source = sources.pop() if len(sources) == 1 else None
+    times = [note["at"] for note in notes]
+    return Summary(
+        TURNS,
+        turns,
+        ", ".join(filter(None, (source, _days(times, zone)))),
+        extract(voices),
+        f"a snapshot of {len(turns)} turns" if points else f"{len(turns)} episodes gathered",
+        times,
+        named_by(turns, draft),
+        source=source,
+        detail="\n".join(outline) or None,
+        tags=[tags.STRETCH],
+    )
+
+
+def _of_summaries(ids: Sequence[str], draft: Draft, zone: tzinfo) -> Summary:
+    notes = [draft.notes[id] for id in ids]
+    times = [note[end] for note in notes for end in ("told_start", "at")]
+    level = notes[0]["index"] + 1
+    return Summary(
+        SUMMARIES,
+        ids,
+        _days(times, zone),
+        extract([Voice(note["text"]) for note in notes]),
+        f"{len(ids)} summaries gathered, so this is at level {level}",
+        times,
+        named_by(ids, draft),
+        level,
+    )
+
+
+def _days(times: Sequence[datetime], zone: tzinfo) -> str:
+    ends = (f"{moment.astimezone(zone):%Y-%m-%d}" for moment in (min(times), max(times)))
+    return " to ".join(dict.fromkeys(ends))

@@ -1,0 +1,95 @@
+"""Adding a summary to the draft, whatever it covers."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from spindle.ids import make_id
+from spindle.models.embedder import Embedder
+from spindle.sleep.draft import Draft
+from spindle.store.edges import Edge
+from spindle.store.notes import note_row
+
+# Its `extractor`.
+TURNS, SUMMARIES, DOCUMENT, TOPIC = (
+    f"night: {of}" for of in ("turns", "summaries", "document", "topic")
+)
+_CONCEPTS = 5
+
+
+@dataclass(frozen=True)
+class Summary:
+    of: str
+    members: Sequence[str]
+    title: str
+    text: str
+    reason: str
+    times: Sequence[datetime]  # when its members happened, where they say
+    concepts: Iterable[str]  # that its members name, once for each
+    level: int = 1
+    source: str | None = None
+    detail: str | None = None
+    tags: Sequence[str] = ()
+
+
+def summary_id(members: Sequence[str]) -> str:
+    """So a summary is made again only if what it covers has changed."""
+    return make_id("summary", *members)
+
+
+def add_summaries(summaries: Sequence[Summary], draft: Draft, embedder: Embedder) -> int:
+    """Returns how many were added: one that a user has forgotten is not."""
+    by_id = {summary_id(summary.members): summary for summary in summaries}
+    for id in draft.rows("tombstones", ["key"], key=by_id.keys())["key"].unique():
+        del by_id[id]
+    if not by_id:
+        return 0
+    vectors = embedder.embed([f"{summary.title}\n{summary.text}" for summary in by_id.values()])
+    for (id, summary), vector in zip(by_id.items(), vectors, strict=True):
+        members = [draft.state(member) for member in summary.members]
+        # Not the night's own time, or a missed night would change how things fade.
+        born = max((state.restored_at or 0) for state in members) or draft.moment
+        with draft.editing("summarized", id, summary.reason) as edit:
+            edit.relies_on = summary.members
+            edit.set(
+                draft.state(id), kind="summary", restored_at=born, archived_at=None, dropped_at=None
+            )
+            if id not in draft.notes:  # else it was withdrawn, and what it covered is back
+                edit.node = _row(id, summary, draft.now) | {"vector": vector}
+            edit.edges += [(None, Edge(id, "summary_of", member)) for member in summary.members]
+            common = Counter(sorted(summary.concepts)).most_common(_CONCEPTS)
+            edit.edges += [(None, Edge(id, "mentions", concept)) for concept, _ in common]
+            for state in members if summary.of == SUMMARIES else ():
+                edit.set(state, covered=True, restored_at=born)
+    return len(by_id)
+
+
+def withdraw(id: str, reason: str, draft: Draft) -> None:
+    if not draft.state(id).pinned:
+        with draft.editing("withdrawn", id, reason) as edit:
+            edit.set(draft.state(id), dropped_at=draft.moment)
+
+
+def named_by(ids: Iterable[str], draft: Draft) -> list[str]:
+    """The concepts that some notes mention, once for each note."""
+    return [edge.head for id in ids for edge in draft.touching(id, "mentions") if edge.tail == id]
+
+
+def _row(id: str, summary: Summary, now: datetime) -> dict[str, object]:
+    first, last = min(summary.times, default=None), max(summary.times, default=None)
+    return note_row(
+        id,
+        "summary",
+        summary.text,
+        last,
+        now,
+        summary.tags,
+        title=summary.title,
+        source=summary.source,
+        detail=summary.detail,
+        index=summary.level,
+        extractor=summary.of,
+        told_start=first,
+        told_end=last and last + timedelta(seconds=1),
+    )

@@ -1,0 +1,91 @@
+"""Taking a night back: its journal, applied from the end, to the rows that are as it left them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from spindle.errors import NotFound, SpindleError
+from spindle.ids import random_id
+from spindle.results import NIGHT_COUNTS, Report
+from spindle.settings import NightSettings
+from spindle.sleep import report
+from spindle.store import marks, usage
+from spindle.store.edges import touching
+from spindle.store.edits import Edit, apply_edits
+from spindle.store.journal import Run, read_journal, read_runs, write_run
+from spindle.store.removal import remove_nodes
+from spindle.store.scope import Scope
+from spindle.store.states import read_states
+from spindle.store.writer import Writer
+
+
+def undo(scope: Scope, id: str | None, now: datetime, settings: NightSettings) -> Report:
+    if scope.head() is None:
+        raise NotFound(f"No night has run in scope {scope.name!r}.")
+    with marks.one_night_at_a_time(scope.folder), scope.writing() as writer:
+        run = _undoable(read_runs(writer), id, now, settings)
+        edits = read_journal(writer, run=[run.id])[::-1]
+        words = report.read_words(writer, edits)
+        adopted = _adopted([edit.id for edit in edits if edit.action == "summarized"], writer)
+        inverses = [
+            edit.inverse()
+            for edit in edits
+            if edit.action != "summarized" or edit.id not in adopted
+        ]
+        made = apply_edits(writer, inverses, "undo")
+        # Such a summary had no state before, which is to say that it was not there.
+        states = read_states(writer, id=[edit.id for edit in made if edit.action == "summarized"])
+        remove_nodes(writer, [id for id, state in states.items() if state.kind != "summary"])
+        write_run(writer, replace(run, status="undone"))
+        writer.amend(**run.before)
+        writer.publish()
+    usage.record(scope.folder, _uses(edits))
+    taken_back = {(edit.action, edit.id, edit.other) for edit in made}
+    skipped = [
+        e for e in edits if e.action in NIGHT_COUNTS and (e.action, e.id, e.other) not in taken_back
+    ]
+    warnings = [
+        f"{edit.id} has changed or gone since, so “{edit.action}” was not taken back."
+        for edit in skipped
+    ]
+    return Report(
+        random_id(),
+        report.counts(made) | {"skipped": len(skipped)},
+        warnings=tuple(warnings),
+        journal=report.journal(made[::-1], words),
+    )
+
+
+def _undoable(runs: Sequence[Run], id: str | None, now: datetime, settings: NightSettings) -> Run:
+    """A later night that changed nothing does not stand in the way."""
+    telling = [run for run in runs if run.status == "done" and any(run.counts.values())]
+    if id is None and not telling:
+        raise NotFound("No night has changed anything that could be undone.")
+    run = telling[-1] if id is None else next((run for run in runs if run.id == id), None)
+    if run is None:
+        raise NotFound(f"No night has the id {id!r}. `spindle list runs` shows them.")
+    if run.status == "undone":
+        raise SpindleError(f"Night {run.id} is undone already.")
+    if telling and runs.index(telling[-1]) > runs.index(run):
+        raise SpindleError(f"A later night builds on this one. Undo {telling[-1].id} first.")
+    if now - run.at > timedelta(days=settings.undo_days):
+        raise SpindleError(f"Night {run.id} is over {settings.undo_days:g} days old, and stands.")
+    return run
+
+
+def _adopted(summaries: Sequence[str], writer: Writer) -> set[str]:
+    """Those that a user has since pinned, linked or replaced."""
+    edges = touching(writer, summaries).filter(made_by="user")
+    pinned = (id for id, state in read_states(writer, id=summaries).items() if state.pinned)
+    return {*edges["tail"], *edges["head"], *pinned}
+
+
+def _uses(edits: Sequence[Edit]) -> list[usage.Use]:
+    """The recalls that the night took account of did happen, so the next night gets them."""
+    uses = []
+    for edit in edits:
+        if edit.action == "reinforced":
+            uses.append(usage.Use(edit.states[edit.id][1]["restored_at"], {edit.id: []}))
+        elif edit.action == "walked":
+            uses += [usage.Use(e.restored_at or 0, {e.tail: [e.key]}) for _, e in edit.edges if e]
+    return uses

@@ -1,0 +1,81 @@
+"""Edges one at a time, as notes, corrections and nights make them."""
+
+from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import polars as pl
+
+from spindle.results import Step
+from spindle.store.schemas import frame
+from spindle.store.snapshot import Snapshot
+
+ASSOCIATIVE = ("similar", "related_to")
+NAMING = ("about", "mentions")  # a concept lives while one of these reaches it
+# These say where one wording stands, so they do not pass to a memory that takes its place.
+POSITIONAL = (*NAMING, "next", "summary_of", "supersedes")
+
+Key = tuple[str, str, str]
+
+
+class Edge(NamedTuple):
+    tail: str
+    relation: str
+    head: str
+    weight: float = 1.0
+    made_by: str = "rule"
+    restored_at: float | None = None  # when it was made, last walked or last confirmed
+
+    @property
+    def key(self) -> Key:
+        return self[:3]
+
+    @property
+    def fades(self) -> bool:
+        return self.relation in ASSOCIATIVE and self.made_by != "user"
+
+    def other_end(self, id: str) -> str:
+        return self.head if self.tail == id else self.tail
+
+
+def handed_over(edges: Iterable[Edge], old: str, new: str) -> list[Edge]:
+    """Copies of a memory's links for the one that takes its place."""
+    return [
+        edge._replace(tail=new) if edge.tail == old else edge._replace(head=new)
+        for edge in edges
+        if edge.other_end(old) != new
+        and edge.relation != "supersedes"
+        and (edge.relation not in POSITIONAL or edge.made_by == "user")
+    ]
+
+
+def walked(path: Sequence[Step]) -> list[Key]:
+    return [
+        (b.id, b.relation or "", a.id) if b.backward else (a.id, b.relation or "", b.id)
+        for a, b in pairwise(path)
+    ]
+
+
+def read_edges(snapshot: Snapshot, since: int = 0, **among: Collection[str] | None) -> list[Edge]:
+    return as_edges(snapshot.rows("edges", Edge._fields, since, **among))
+
+
+def as_edges(rows: pl.DataFrame) -> list[Edge]:
+    exact = rows.with_columns(pl.col("weight").cast(pl.Float64).round(4))  # stored in 32 bits
+    return [Edge(*row) for row in exact.select(Edge._fields).iter_rows()]
+
+
+def edge_rows(edges: Iterable[Edge], extractor: str | None = None) -> pl.DataFrame:
+    return frame("edges", [edge._asdict() | {"extractor": extractor} for edge in edges])
+
+
+def touching(snapshot: Snapshot, ids: Collection[str]) -> pl.DataFrame:
+    """The rows of the edges with either end among the ids."""
+    ends = [snapshot.rows("edges", tail=ids), snapshot.rows("edges", head=ids)]
+    return pl.concat(ends).unique("serial", maintain_order=True)
+
+
+def existing(snapshot: Snapshot, ids: Collection[str]) -> set[str]:
+    """Those of the ids that an edge can end at."""
+    found = set(snapshot.rows("nodes", ["id"], id=ids)["id"])
+    return found | set(snapshot.rows("concepts", ["id"], id=set(ids) - found)["id"])

@@ -1,0 +1,121 @@
+"""Small changes to states and edges, each of which knows what it replaces.
+
+That lets one function serve three callers. A night works without the lock, and its edits are
+checked when it commits. `undo` applies the same edits backward. A correction is one edit.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import polars as pl
+
+from spindle.store.edges import Edge, Key, as_edges, edge_rows, existing
+from spindle.store.inbox import node_rows
+from spindle.store.schemas import COLUMNS
+from spindle.store.states import State, read_states, write_states
+from spindle.store.writer import Writer
+
+Fields = dict[str, Any]
+
+
+@dataclass
+class Edit:
+    """All but `node` and `relies_on` goes into the journal, so none of it may hold stored text."""
+
+    action: str
+    id: str
+    reason: str = ""
+    other: str | None = None
+    states: dict[str, tuple[Fields, Fields]] = field(default_factory=dict)  # before and after
+    edges: list[tuple[Edge | None, Edge | None]] = field(default_factory=list)
+    node: Fields | None = None  # the row of `id`, where the edit makes it
+    relies_on: Sequence[str] = ()  # further memories that it was worked out from
+
+    def set(self, state: State, **fields: Any) -> State:
+        """Record a change to a state, and return the new one."""
+        before, after = self.states.setdefault(state.id, ({}, {}))
+        for name, value in fields.items():
+            if getattr(state, name) != value:
+                before.setdefault(name, getattr(state, name))
+                after[name] = value
+        return state._replace(**fields)
+
+    def inverse(self) -> "Edit":
+        states = {id: (after, before) for id, (before, after) in self.states.items()}
+        return replace(self, states=states, edges=[(b, a) for a, b in reversed(self.edges)])
+
+    @property
+    def named(self) -> frozenset[str]:
+        return frozenset(filter(None, (self.id, self.other, *self.states, *self.relies_on)))
+
+
+def apply_edits(
+    writer: Writer, edits: Sequence[Edit], extractor: str, *, stale: Iterable[str] | None = None
+) -> list[Edit]:
+    """Returns the edits that were made: those that found what they expected. The caller publishes.
+
+    `stale` gives memories that changed after the edits were worked out. An edit that names one is
+    left out, and so are the later edits that built on it.
+    """
+    pairs = [pair for edit in edits for pair in edit.edges]
+    keys = {edge.key for pair in pairs for edge in pair if edge}
+    named = {id for edit in edits for id in edit.named}
+    there = existing(writer, named | {end for tail, _, head in keys for end in (tail, head)})
+    states = read_states(writer, id=named)
+    rows = writer.rows("edges", tail={tail for tail, _, _ in keys})
+    stored = {edge.key: edge for edge in as_edges(rows)}
+
+    edges, doubtful = dict(stored), set(stale or ())
+    made: list[Edit] = []
+    for edit in edits:
+        needed = edit.named - {edit.id} if edit.node else edit.named
+        if needed <= there and doubtful.isdisjoint(edit.named) and _as_expected(edit, states):
+            there.add(edit.id)
+            for id, (_, after) in edit.states.items():
+                states[id] = states.get(id, State(id))._replace(**after)
+            rewired = [pair for pair in edit.edges if _rewire(edges, there, *pair)]
+            if rewired or edit.states or not edit.edges:
+                made.append(replace(edit, edges=rewired))
+        elif stale is not None:
+            doubtful |= {edit.id, *edit.states}
+
+    if nodes := [edit.node for edit in made if edit.node]:
+        writer.append("nodes", node_rows(nodes))
+    write_states(writer, [states[id] for id in dict.fromkeys(i for e in made for i in e.states)])
+    changed = {key: edges.get(key) for key in sorted(keys) if edges.get(key) != stored.get(key)}
+    _write_edges(writer, rows, changed, extractor)
+    return made
+
+
+def _as_expected(edit: Edit, states: dict[str, State]) -> bool:
+    return all(
+        getattr(states.get(id, State(id)), name) == value
+        for id, (before, _) in edit.states.items()
+        for name, value in before.items()
+    )
+
+
+def _rewire(edges: dict[Key, Edge], there: set[str], old: Edge | None, new: Edge | None) -> bool:
+    """An edge that has changed since, or lost an end, is passed over alone."""
+    edge = old or new
+    if edge is None or edges.get(edge.key) != old or not {edge.tail, edge.head} <= there:
+        return False
+    if new:
+        edges[edge.key] = new
+    else:
+        del edges[edge.key]
+    return True
+
+
+def _write_edges(
+    writer: Writer, stored: pl.DataFrame, changed: dict[Key, Edge | None], extractor: str
+) -> None:
+    """An edge that is only reweighted keeps its provenance."""
+    key = ["tail", "relation", "head"]
+    keys = pl.DataFrame(list(changed), dict.fromkeys(key, pl.String), orient="row")
+    old = stored.join(keys, on=key, how="semi")
+    writer.delete("edges", old)
+    provenance = [name for name in COLUMNS["edges"] if name not in Edge._fields]
+    new = edge_rows(filter(None, changed.values()), extractor)
+    writer.append("edges", new.update(old.select(*key, *provenance).unique(key), on=key))

@@ -1,0 +1,63 @@
+"""The record of the nights: a row for each run, and one for each edit. It holds no stored text."""
+
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass
+from datetime import datetime
+
+from spindle.store.edges import Edge
+from spindle.store.edits import Edit
+from spindle.store.schemas import frame
+from spindle.store.snapshot import Snapshot
+from spindle.store.writer import Writer
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    id: str
+    at: datetime
+    stages: list[str]
+    counts: dict[str, int]
+    before: dict[str, float | None]  # the commit record's watermarks, for `undo` to put back
+    status: str = "done"  # or undone
+
+
+def read_runs(snapshot: Snapshot) -> list[Run]:
+    """In the order that they ran."""
+    rows = snapshot.rows("runs").sort("number").drop("serial", "number").to_dicts()
+    return [
+        Run(**row | {name: json.loads(row[name]) for name in ("counts", "before")}) for row in rows
+    ]
+
+
+def write_run(writer: Writer, run: Run) -> None:
+    old = writer.rows("runs", ["serial", "number"], id=[run.id])
+    number = old["number"][0] if len(old) else writer.count("runs")
+    texts = {"counts": json.dumps(run.counts), "before": json.dumps(run.before)}
+    writer.delete("runs", old)
+    writer.append("runs", frame("runs", [asdict(run) | texts | {"number": number}]))
+
+
+def write_journal(writer: Writer, run: str, edits: Sequence[Edit]) -> None:
+    rows = [
+        {"run": run, "changes": json.dumps([edit.states, edit.edges])}
+        | {name: getattr(edit, name) for name in ("action", "id", "reason", "other")}
+        for edit in edits
+    ]
+    writer.append("journal", frame("journal", rows))
+
+
+def read_journal(snapshot: Snapshot, **among: Collection[str]) -> list[Edit]:
+    rows = snapshot.rows("journal", **among).sort("serial")
+    edits = []
+    for *fields, changes in rows.select("action", "id", "reason", "other", "changes").iter_rows():
+        states, edges = json.loads(changes)
+        edit = Edit(*fields)
+        edit.states = {id: (before, after) for id, (before, after) in states.items()}
+        edit.edges = [(old and Edge(*old), new and Edge(*new)) for old, new in edges]
+        edits.append(edit)
+    return edits
+
+
+def drop_journal(writer: Writer, runs: Collection[str]) -> None:
+    writer.delete("journal", writer.rows("journal", ["serial"], run=runs))

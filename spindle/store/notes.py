@@ -1,0 +1,57 @@
+"""The rows of a memory that no file holds: a note, a turn or a summary."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+from spindle.language.periods import find_period
+from spindle.language.terms import index_terms
+
+# Its `extractor`, which tells what was stored on purpose from what may be deleted in time.
+REMEMBERED = "remember"
+OBSERVED = "observe"  # a user's turn
+RELAYED = "observe, not a user"  # an assistant's or a tool's
+_INDEXED = 20_000  # characters of a detail whose words can be searched
+
+
+def note_row(
+    id: str,
+    kind: str,
+    text: str,
+    at: datetime | None,
+    now: datetime,
+    tags: Iterable[str],
+    **columns: Any,
+) -> dict[str, Any]:
+    """`at` is in the user's zone, since "yesterday" in the text is read against it."""
+    told = find_period(text[:_INDEXED], at) if at and kind != "summary" else None
+    searched = [
+        columns.get("title"),
+        columns.get("key"),
+        text,
+        (columns.get("detail") or "")[:_INDEXED],
+    ]
+    return {
+        "id": id,
+        "kind": kind,
+        "text": text,
+        "at": at,
+        "stored_at": now,
+        "told_start": told and told.start,
+        "told_end": told and told.end,
+        "document": id,
+        "whole": id,
+        "content": "text",
+        "confidence": 1.0,
+        "terms": index_terms("\n".join(filter(None, searched))),
+        "tags": sorted(tags),
+    } | columns
+
+
+def may_update(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> bool:
+    """Whether one note can restate or replace another, whatever they say: two people's "I" are
+    two subjects, two keys are two things, and only a user's word counts."""
+    voices = {row["author"] or "user" for row in (earlier, later)}
+    keys = {earlier["key"], later["key"]} - {None}
+    by_users = {earlier["extractor"], later["extractor"]} <= {REMEMBERED, OBSERVED}
+    return by_users and len(voices) == 1 and len(keys) <= 1 and earlier["whole"] != later["whole"]

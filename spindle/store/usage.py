@@ -1,0 +1,55 @@
+"""What recall found, as ids in a plain file, until a night restores their energy.
+
+Losing a line only lets a memory fade a little sooner. So nothing here is locked or synced, and a
+store that cannot be written to is no error.
+"""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from spindle.ids import random_id
+from spindle.store.edges import Key
+
+_OPEN = "usage.jsonl"
+_LARGEST = 64 << 20  # bytes; some 200,000 recalls with no night between
+
+
+class Use(NamedTuple):
+    at: float
+    hits: dict[str, list[Key]]  # each hit's id, and the edges on the path to it
+
+
+def record(folder: Path, uses: Iterable[Use]) -> None:
+    lines = "".join(json.dumps(use, separators=(",", ":")) + "\n" for use in uses)
+    with suppress(OSError), (folder / _OPEN).open("ab", 0) as file:
+        if file.tell() < _LARGEST:
+            file.write(lines.encode())
+
+
+def set_aside(folder: Path) -> list[Path]:
+    """The files for a night to read and, once it has committed, delete."""
+    with suppress(OSError):
+        (folder / _OPEN).rename(folder / f"usage-{random_id()}.jsonl")
+    return list(folder.glob("usage-*.jsonl"))
+
+
+def files(folder: Path) -> list[Path]:
+    return list(folder.glob("usage*.jsonl"))
+
+
+def read(paths: Iterable[Path]) -> Iterator[Use]:
+    for path in paths:
+        with suppress(FileNotFoundError), path.open("rb") as lines:
+            for line in lines:
+                with suppress(ValueError, TypeError):  # a line that a crash cut short
+                    at, hits = json.loads(line)
+                    yield Use(at, {id: [(a, r, b) for a, r, b in hits[id]] for id in hits})
+
+
+def last_path(folder: Path, id: str) -> list[Key]:
+    """By which a memory was last recalled, since the last night."""
+    uses = [use for use in read(files(folder)) if id in use.hits]
+    return max(reversed(uses), key=lambda use: use.at).hits[id] if uses else []

@@ -1,0 +1,188 @@
+"""Changing what is stored, at a user's word: update, link, unlink, confirm and forget.
+
+Each is one commit under the write lock, and is durable when it returns.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from spindle.clock import Clock
+from spindle.errors import InvalidInput, NotFound
+from spindle.language.normalise import clean
+from spindle.language.work import subject
+from spindle.recall import lookup
+from spindle.recall.engine import Engine
+from spindle.results import Hit, Item, Report
+from spindle.store import erasure, usage
+from spindle.store.edges import POSITIONAL, Edge, Key, handed_over, read_edges, walked
+from spindle.store.edits import Edit, apply_edits
+from spindle.store.removal import drop_unmentioned
+from spindle.store.scope import Scope
+from spindle.store.states import State, read_states
+from spindle.store.writer import Writer
+
+_CONFIRMED_GAIN = 0.1  # to each edge on a confirmed hit's path
+_HEAVIEST = 1.5
+_TIE = 0.7  # from where the user was to the direct hit that helped them
+_NAMES_A_TASK = 0.6  # the share of the words after /done that the task must have
+
+
+class Corrector:
+    def __init__(self, scope: Scope, clock: Clock, engine: Engine) -> None:
+        self._scope, self._clock, self._engine = scope, clock, engine
+
+    def update(
+        self,
+        id: str,
+        pinned: bool | None = None,
+        status: str | None = None,
+        kind: str | None = None,
+    ) -> Item:
+        item = self._memory(id, "It lives as long as something mentions it.")
+        if kind and item.kind == "passage":
+            raise InvalidInput(f"{item.id} is a passage of a file, and stays one.")
+        with self._editing(item.id) as (writer, edit, now):
+            state = _state(writer, item.id)
+            if item.status == "archived" != state.status and status != "archived":
+                raise InvalidInput(
+                    f"{item.source} has left its folder. Put it back, and ingest it."
+                )
+            state = edit.set(state, kind=kind or state.kind)
+            state = edit.set(state, pinned=state.pinned if pinned is None else bool(pinned))
+            if status == "archived":
+                edit.set(state, archived_at=state.archived_at or now, settled=True)
+            else:
+                state = edit.set(state, archived_at=None, pruned=False, restored_at=now)
+                state = edit.set(state, done=state.done if status is None else status == "done")
+            if status == "active" and state.superseded_by:
+                edit.set(state, superseded_by=None, settled=True)
+                over = read_edges(writer, head=[item.id], relation=["supersedes"])
+                edit.edges += [(edge, None) for edge in over]
+        return self._item(item.id)
+
+    def close(self, id: str | None, words: str) -> Item:
+        """The open task with this id, or the one that the words name."""
+        with self._engine.view() as index:
+            slots = np.flatnonzero(index.states["open_task"]).tolist() if index else []
+            tasks = [lookup.item(index, slot) for slot in slots] if index else []
+        asked = subject(words)
+        shares = {
+            task.id: len(asked & subject(task.text)) / len(asked) if asked else 1 for task in tasks
+        }
+        best = max(_NAMES_A_TASK, *shares.values(), 0)
+        named = [id] if id in shares else [task for task, share in shares.items() if share >= best]
+        if not named:
+            raise NotFound("No open task goes by that. `spindle list --kind task` shows them.")
+        if len(named) > 1:
+            raise InvalidInput(f"{len(named)} open tasks fit. Give an id: {', '.join(named[-5:])}.")
+        return self.update(named[0], status="done")
+
+    def link(self, tail: str, relation: str, head: str) -> None:
+        ends = [self._item(id) for id in (tail, head)]
+        edge = Edge(ends[0].id, relation, ends[1].id, made_by="user")
+        if edge.tail == edge.head:
+            raise InvalidInput(f"Both ends are {edge.tail}. A link needs two memories.")
+        if relation == "supersedes" and (
+            ends[0].superseded_by or "concept" in (e.kind for e in ends)
+        ):
+            raise InvalidInput("Only a current memory can supersede another, and no concept.")
+        with self._editing(edge.tail) as (writer, edit, _):
+            old = _edge(writer, edge.key)
+            if old is None or relation not in POSITIONAL:
+                edit.edges.append((old, edge))
+            if relation == "supersedes":
+                edit.set(_state(writer, edge.head), superseded_by=edge.tail)
+                links = read_edges(writer, tail=[edge.head]) + read_edges(writer, head=[edge.head])
+                edit.edges += [(None, copy) for copy in handed_over(links, edge.head, edge.tail)]
+
+    def unlink(self, tail: str, relation: str, head: str) -> None:
+        key = self._item(tail).id, relation, self._item(head).id
+        with self._editing(key[0]) as (writer, edit, _):
+            if (edge := _edge(writer, key)) is None:
+                raise NotFound(
+                    f"There is no link {' '.join(key)}. `spindle show {key[0]}` has its links."
+                )
+            if relation == "summary_of" and edge.made_by != "user":
+                raise InvalidInput("A summary quotes what it covers. Forget the summary instead.")
+            edit.edges.append((edge, None))
+            if relation == "supersedes":
+                edit.set(_state(writer, edge.head), superseded_by=None)
+
+    def confirm(self, hit: Hit | str, origin: str | None) -> None:
+        item = self._memory(hit, "Confirm the memory that it led to.")
+        start = None if origin is None else self._item(origin).id
+        path = (
+            walked(hit.path)
+            if isinstance(hit, Hit)
+            else usage.last_path(self._scope.folder, item.id)
+        )
+        is_direct = hit.found_by != "graph" if isinstance(hit, Hit) else not path
+        with self._editing(item.id) as (writer, edit, now):
+            state = _state(writer, item.id)
+            edit.set(
+                state,
+                confirmed=state.confirmed + 1,
+                restored_at=now,
+                archived_at=None,
+                pruned=False,
+            )
+            keys = dict.fromkeys(path)
+            if start and start != item.id and is_direct:
+                keys[start, "similar", item.id] = None
+            for key in keys:
+                if old := _edge(writer, key):
+                    weight = round(min(old.weight + _CONFIRMED_GAIN, _HEAVIEST), 4)
+                    # A full weight on `next` means that no heading comes between.
+                    weight = min(weight, 0.9) if key[1] == "next" and old.weight < 1 else weight
+                    edit.edges.append((old, old._replace(weight=weight, restored_at=now)))
+                elif key not in path:
+                    edit.edges.append((None, Edge(*key, _TIE, "rule", now)))
+
+    def forget(self, id: str | None = None, source: str | Path | None = None) -> Report:
+        """With neither, everything."""
+        if self._scope.head() is None:
+            if id is None and source is None:
+                return erasure.erasure_report()
+            raise NotFound(
+                f"The store {self._scope.store} has nothing in scope {self._scope.name!r}."
+            )
+        with self._scope.writing() as writer:
+            if id is not None:
+                report = erasure.forget_item(writer, clean(str(id)))
+            elif source is not None:
+                report = erasure.forget_source(writer, source)
+            else:
+                report = erasure.forget_everything(writer)
+        self._engine.close()  # the index held the text too
+        return report
+
+    @contextmanager
+    def _editing(self, id: str) -> Iterator[tuple[Writer, Edit, float]]:
+        now = self._clock().timestamp()
+        with self._scope.writing() as writer:
+            yield writer, (edit := Edit("corrected", id)), now
+            if not apply_edits(writer, [edit], "user"):
+                raise NotFound("One of those memories was forgotten meanwhile.")
+            drop_unmentioned(writer, [old.head for old, new in edit.edges if old and not new])
+            writer.note_use([now])
+            writer.publish()
+
+    def _item(self, id: object) -> Item:
+        with self._engine.view() as index:
+            return lookup.item(*lookup.resolve(index, id, self._scope.name))
+
+    def _memory(self, id: object, advice: str) -> Item:
+        if (item := self._item(id)).kind == "concept":
+            raise InvalidInput(f"{item.id} is a concept. {advice}")
+        return item
+
+
+def _state(writer: Writer, id: str) -> State:
+    return read_states(writer, id=[id]).get(id, State(id))
+
+
+def _edge(writer: Writer, key: Key) -> Edge | None:
+    return next(iter(read_edges(writer, tail=key[:1], relation=key[1:2], head=key[2:])), None)

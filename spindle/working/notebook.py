@@ -1,0 +1,176 @@
+"""Writing notes and turns to the inbox: one embedding and one append, and nothing slow."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from spindle.clock import Clock
+from spindle.errors import InvalidInput
+from spindle.ids import make_id, random_id
+from spindle.language import tags
+from spindle.models.embedder import load_embedder
+from spindle.recall import lookup
+from spindle.recall.context.page import OWN_OUTPUT
+from spindle.recall.engine import Engine
+from spindle.recall.postings import Floats
+from spindle.results import Hit, Item
+from spindle.settings import Settings
+from spindle.store import marks
+from spindle.store.edges import Edge
+from spindle.store.inbox import Entry
+from spindle.store.items import ITEM_COLUMNS, item_fields
+from spindle.store.notes import OBSERVED, RELAYED, REMEMBERED, note_row
+from spindle.store.scope import Scope
+from spindle.store.states import State
+from spindle.working import entries
+from spindle.working.detail import split_detail
+from spindle.working.router import Routing, kind_of
+
+_MOST_FINDINGS = 100
+_ONE_THOUGHT = 400  # characters; a longer turn stays an episode, beside what was found in it
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    """A turn, as the caller gave it."""
+
+    text: str
+    role: str
+    author: str | None
+    conversation: str | None
+    at: datetime
+
+
+class Notebook:
+    def __init__(self, scope: Scope, settings: Settings, clock: Clock, engine: Engine) -> None:
+        self._scope, self._settings, self._clock, self._engine = scope, settings, clock, engine
+        self._embedder = load_embedder(settings.embedder)
+
+    def remember(
+        self,
+        text: str,
+        at: datetime,
+        *,
+        kind: str | None = None,
+        key: str | None = None,
+        replaces: object = None,
+        links: Sequence[tuple[str, object]] = (),
+        detail: str | None = None,
+        pinned: bool = False,
+        author: str | None = None,
+    ) -> Item:
+        if not (text := OWN_OUTPUT.sub("", text).strip()):
+            raise InvalidInput("That is a context which Spindle wrote, so it is stored already.")
+        prose, blocks = split_detail(text)
+        old = self._named(replaces, links)
+        key, now = key or (old.key if old else None), self._clock()
+        node = note_row(
+            random_id(),
+            kind or (old.kind if old and old.kind != "passage" else kind_of(text)),
+            prose,
+            at,
+            now,
+            [*tags.of_author(author or "user"), *([tags.keyed(key)] if key else [])],
+            key=key,
+            author=author,
+            detail="\n\n".join(filter(None, (blocks, detail))) or None,
+            extractor=REMEMBERED,
+            vector=self._embedder.embed([prose])[0],
+        )
+
+        def compose() -> Entry:
+            entry = Entry(now.timestamp())
+            entries.add_node(entry, node, pinned=pinned)
+            if key or old or links:
+                self._tie(entry, old, links)
+            return entry
+
+        return self._add(compose, len(node["vector"]))[0]
+
+    def keep_turn(
+        self, said: Said, detail: str | None, vector: Floats, routing: Routing, hits: Sequence[Hit]
+    ) -> list[Item]:
+        """A short turn that is one task or fact is stored as that. Any other is an episode, and
+        what was found in it is stored beside it, to outlive it."""
+        id, now, findings = random_id(), self._clock(), routing.findings
+        is_one = len(findings) == 1 and len(said.text) <= _ONE_THOUGHT
+        labels = tags.of_author(said.author or said.role)
+        shared = {
+            "author": said.author or said.role,
+            "source": said.conversation,
+            "document": make_id("conversation", said.conversation or said.at.date()),
+            "whole": id,
+            "extractor": OBSERVED if said.role == "user" else RELAYED,
+        }
+        own = {*labels, tags.conversation(said.conversation), *[tags.QUESTION] * routing.asks}
+        kind = findings[0].kind if is_one else "episode"
+        nodes = [
+            note_row(id, kind, said.text, said.at, now, own, detail=detail, vector=vector, **shared)
+        ]
+        for finding in () if is_one else findings[:_MOST_FINDINGS]:
+            part = note_row(random_id(), finding.kind, finding.text, said.at, now, labels, **shared)
+            nodes.append(part | {"vector": self._embedder.embed([finding.text])[0]})
+
+        def compose() -> Entry:
+            entry = Entry(now.timestamp())
+            for node in nodes:
+                entries.add_node(entry, node)
+            entry.edges.extend(Edge(node["id"], "part_of", id) for node in nodes[1:])
+            with self._engine.view() as index:
+                last = index and [
+                    index.id(s) for s in lookup.latest_turns(index, said.conversation, 1)
+                ]
+            entries.associate(entry, hits, last[0] if last and said.conversation else None)
+            return entry
+
+        return self._add(compose, len(vector))
+
+    def _named(self, replaces: object, links: Sequence[tuple[str, object]]) -> Item | None:
+        """What a note replaces. An unknown id is refused here, before anything is made on disk."""
+        if replaces is None and not links:
+            return None
+        with self._engine.view() as index:
+            for _, id in links:
+                lookup.resolve(index, id, self._scope.name)
+            if replaces is None:
+                return None
+            old = lookup.item(*lookup.resolve(index, replaces, self._scope.name))
+        if old.kind == "concept":
+            raise InvalidInput(f"{old.id} is a concept, which no note can replace.")
+        return old
+
+    def _tie(self, entry: Entry, old: Item | None, links: Sequence[tuple[str, object]]) -> None:
+        node, name = entry.nodes[0], self._scope.name
+        with self._engine.view() as view:
+            if view is None:
+                return
+            replaced = [view.heir(lookup.resolve(view, old.id, name)[1])] if old else []
+            ends = [(relation, lookup.resolve(view, id, name)[1]) for relation, id in links]
+            replaced += [
+                view.heir(v) for relation, v in ends if relation == "supersedes" and v >= 0
+            ]
+            for slot in replaced:
+                entries.supersede(entry, slot, view)
+            holder = entries.holder(node["key"], view) if node["key"] else None
+            if holder is not None and holder not in replaced:
+                entries.take_key(entry, holder, node["at"], view)
+            entry.edges.extend(
+                Edge(node["id"], relation, view.id(vertex), made_by="user")
+                for relation, vertex in ends
+                if relation != "supersedes"
+            )
+        entry.edges[:] = {edge.key: edge for edge in entry.edges}.values()
+
+    def _add(self, compose: Callable[[], Entry], width: int) -> list[Item]:
+        entry, commit = self._scope.add((self._embedder.identity, width), compose)
+        full = entry.number - commit.consolidated >= self._settings.night.inbox_full
+        if full or any(state.kind == "milestone" for state in entry.states):
+            marks.bring_forward(self._scope.folder)
+        return [self._item(*pair) for pair in zip(entry.nodes, entry.states, strict=True)]
+
+    def _item(self, node: dict[str, Any], state: State) -> Item:
+        row = dict.fromkeys(ITEM_COLUMNS) | node
+        row |= {name: node[name].astimezone(UTC) for name in ("at", "stored_at")}
+        fading = state.fading(self._settings.energy)
+        return Item(**item_fields(row, state, None, fading.birth if fading else None))

@@ -1,0 +1,75 @@
+"""The path of every turn: route → short-term graph → context."""
+
+import re
+from dataclasses import replace
+from functools import cache
+
+from spindle.errors import InvalidInput, NotFound
+from spindle.language.normalise import one_line
+from spindle.models.embedder import load_embedder
+from spindle.recall.context.page import OWN_OUTPUT
+from spindle.results import Context, Item, Turn
+from spindle.settings import EmbedderSettings, Settings
+from spindle.working.corrections import Corrector
+from spindle.working.detail import split_detail
+from spindle.working.notebook import Notebook, Said
+from spindle.working.reading import Reader
+from spindle.working.router import Command, Router, is_chatter
+
+_HEARD = 2000  # characters of a turn by which its context is recalled
+_ID = re.compile(r"\[?([a-z2-7]{13})\]?[.!]?")
+_QUOTED = 60
+
+
+class Observer:
+    def __init__(
+        self, notebook: Notebook, reader: Reader, corrector: Corrector, settings: Settings
+    ) -> None:
+        self._notebook, self._reader, self._corrector = notebook, reader, corrector
+        self._embedder = load_embedder(settings.embedder)
+        self._router = _router(settings.embedder)
+
+    def observe(self, said: Said, budget: int) -> Turn:
+        if not (text := OWN_OUTPUT.sub("", said.text).strip()):
+            return Turn("memory", "rule", Context(), outcome="Spindle's own output is not stored.")
+        prose, detail = split_detail(text)
+        heard = " ".join(prose[:_HEARD].split())
+        vector = self._embedder.embed([heard])[0]
+        routing = self._router.route(text, said.role, vector)
+        if routing.command:
+            items, outcome = self._obey(routing.command, said)
+            context, _ = self._reader.context(heard, budget, said.conversation, search=False)
+            return Turn("command", routing.stage, context, items, outcome)
+        # The context comes first, or every turn would be its own best match.
+        context, hits = self._reader.context(
+            heard, budget, said.conversation, search=not is_chatter(prose), vector=vector
+        )
+        stored = self._notebook.keep_turn(replace(said, text=prose), detail, vector, routing, hits)
+        return Turn(routing.route, routing.stage, context, tuple(stored))
+
+    def _obey(self, command: Command, said: Said) -> tuple[tuple[Item, ...], str]:
+        """A command that cannot be carried out is the speaker's slip and not the program's, so it
+        is answered and not raised."""
+        argument = command.argument.strip()
+        id = match[1] if (match := _ID.fullmatch(argument)) else None
+        try:
+            if command.name == "remember":
+                if not argument:
+                    raise InvalidInput("Say what to remember.")
+                item = self._notebook.remember(argument, said.at, author=said.author)
+                return (item,), f"Remembered as {item.id}."
+            if command.name == "done":
+                item = self._corrector.close(id, argument)
+                return (item,), f"Closed {item.id}: {one_line(item.text, _QUOTED)}"
+            if id is None:
+                raise InvalidInput("Erasing needs the memory's id, as in /forget vb66bkjivharc.")
+            warnings = self._corrector.forget(id).warnings
+            return (), " ".join((f"Erased {id}.", *warnings))
+        except (InvalidInput, NotFound) as error:
+            return (), f"Nothing was done. {error}"
+
+
+@cache
+def _router(settings: EmbedderSettings) -> Router:
+    """One a process, since it embeds its examples."""
+    return Router(load_embedder(settings), multilingual=settings.multilingual)
