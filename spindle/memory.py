@@ -1,30 +1,31 @@
 """`Memory`, the one entry class: a thin front over the packages below it."""
 
+from collections.abc import Sequence
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from pydantic import SecretStr
 
 from spindle.clock import Clock, system_clock
-from spindle.errors import InvalidInput, NotFound
-from spindle.language.normalise import clean
+from spindle.errors import InvalidInput
+from spindle.recall import lookup
 from spindle.recall.engine import Engine
 from spindle.recall.request import Request
-from spindle.results import Hit, Item, Report
+from spindle.results import Context, Hit, Item, Report, Turn
 from spindle.settings import Settings
-from spindle.store import erasure
-from spindle.store.items import (
-    STATUSES,
-    TIERS,
-    read_concepts,
-    read_passages,
-    require_one_of,
-    unknown_id,
-)
-from spindle.store.naming import named_passages
+from spindle.store.items import STATUSES, TIERS, require_one_of
 from spindle.store.scope import Scope
-from spindle.store.snapshot import Snapshot
+from spindle.working import arguments
+from spindle.working.corrections import Corrector
+from spindle.working.reading import Reader
+
+if TYPE_CHECKING:
+    from spindle.working.notebook import Notebook
+
+# Ingestion, the router and the night are imported where they are used, so that a process which
+# only recalls never loads them.
 
 
 class Memory:
@@ -48,6 +49,8 @@ class Memory:
         )
         self._clock = clock or system_clock
         self._engine = Engine(self._scope, self.settings)
+        self._reader = Reader(self._scope, self.settings, self._now, self._engine)
+        self._corrector = Corrector(self._scope, self._now, self._engine)
         self._scope.head()  # refuses a newer format now, not at the first call
 
     @property
@@ -76,7 +79,7 @@ class Memory:
         Only what changed is worked on. A file that cannot be read is in the report's `failures`
         and stops no other. `even_forgotten` takes in again what `forget` erased from these files.
         """
-        from spindle.ingest.run import IngestRun  # a process that only recalls never loads it
+        from spindle.ingest.run import IngestRun
 
         settings = self.settings
         if password:
@@ -84,6 +87,61 @@ class Memory:
             settings = settings.model_copy(update={"ingest": section})
         run = IngestRun(self._scope, settings, self._now)
         return run.all_stages(paths, even_forgotten=even_forgotten)
+
+    def remember(
+        self,
+        text: str,
+        kind: str | None = None,
+        key: str | None = None,
+        replaces: str | None = None,
+        at: datetime | None = None,
+        links: Sequence[tuple[str, str]] | None = None,
+        detail: str | None = None,
+        pinned: bool = False,
+    ) -> Item:
+        """Store a note. Any process can recall it when this returns, and no night prunes it.
+
+        It supersedes the memory that it `replaces`, or that has its `key`, and takes over its
+        links. `kind` is told from the text if not given. `links` are (relation, id) from this note.
+        """
+        return self._notebook.remember(
+            arguments.text(text),
+            arguments.moment(at, self._now(), self.settings.zone),
+            kind=arguments.kind(kind),
+            key=arguments.name(key, "The key"),
+            replaces=replaces,
+            links=arguments.links(links),
+            detail=arguments.text(detail, "The detail") if detail else None,
+            pinned=bool(pinned),
+        )
+
+    def observe(
+        self,
+        text: str,
+        role: str = "user",
+        author: str | None = None,
+        conversation: str | None = None,
+        at: datetime | None = None,
+        *,
+        budget: int = 1000,
+    ) -> Turn:
+        """Take in a turn of a conversation, and give the context for the reply.
+
+        Only a user's turn can be a command (/remember, /done, /forget) or make a task.
+        """
+        from spindle.working.notebook import Said
+        from spindle.working.observer import Observer
+
+        require_one_of("role", str(role), ("user", "assistant", "tool"))
+        said = Said(
+            arguments.text(text),
+            role,
+            arguments.name(author, "The author"),
+            arguments.name(conversation, "The conversation"),
+            arguments.moment(at, self._now(), self.settings.zone),
+        )
+        observer = Observer(self._notebook, self._reader, self._corrector, self.settings)
+        return observer.observe(said, arguments.budget(budget))
 
     def recall(
         self,
@@ -93,6 +151,8 @@ class Memory:
         alpha: float | None = None,
         min_score: float | None = None,
         deep: bool = False,
+        conversation: str | None = None,
+        reinforce: bool = True,
         kind: str | None = None,
         source: str | Path | None = None,
         since: datetime | None = None,
@@ -102,7 +162,8 @@ class Memory:
 
         score = alpha × similarity + (1 − alpha) × activation. `deep` searches the archive too.
         `source` is a file, a folder or a record's `source`. `since` and `before` bound when a
-        memory happened or, if it does not say, when it was stored.
+        memory happened or, if it does not say, when it was stored. The last turns of `conversation`
+        tip the answer toward their subject. With `reinforce`, hits regain energy at the next night.
         """
         defaults = self.settings.recall
         request = Request(
@@ -116,15 +177,36 @@ class Memory:
             source=source,
             since=since,
             before=before,
+            conversation=arguments.name(conversation, "The conversation"),
         )
-        return self._engine.recall(request)
+        return self._reader.recall(request, reinforce=reinforce)
+
+    def context(
+        self,
+        question: str,
+        budget: int = 2000,
+        *,
+        conversation: str | None = None,
+        deep: bool = False,
+        reinforce: bool = True,
+    ) -> Context:
+        """Open tasks and what bears on a question, as text for a prompt, in at most `budget`
+        tokens. Each line has an id, for `get`."""
+        name = arguments.name(conversation, "The conversation")
+        budget = arguments.budget(budget)
+        return self._reader.context(question, budget, name, deep=deep, reinforce=reinforce)[0]
+
+    def confirm(self, hit: Hit | str, origin: str | None = None) -> None:
+        """Say that a hit helped, so that it and the path to it rank higher from now on.
+
+        `origin` is the id of the memory that the user was at; a direct hit is tied to it.
+        """
+        self._corrector.confirm(hit, origin)
 
     def get(self, id: str) -> Item:
-        ids = [clean(str(id))]
-        found = self._scope.read(lambda s: read_passages(s, id=ids) or read_concepts(s, id=ids))
-        if not found:
-            raise unknown_id(id, self.scope)
-        return found[0]
+        """One memory in full, with its `links`. A merged memory's id gives its survivor."""
+        with self._engine.view() as index:
+            return lookup.with_links(*lookup.resolve(index, id, self.scope))
 
     def items(
         self,
@@ -133,19 +215,42 @@ class Memory:
         *,
         source: str | Path | None = None,
     ) -> list[Item]:
-        """What is stored, in the order of its sources. Concepts only with `kind="concept"`."""
+        """Passages in the order of their sources, then the rest by time. Concepts only with
+        `kind="concept"`."""
         require_one_of("kind", kind, TIERS)
         require_one_of("status", status, STATUSES)
+        with self._engine.view() as index:
+            items = lookup.items(index, kind, source) if index else []
+        return [item for item in items if status in (None, item.status)]
 
-        def read(snapshot: Snapshot) -> list[Item]:
-            if source is not None:
-                return read_passages(snapshot, id=named_passages(snapshot, source)[0])
-            return read_concepts(snapshot) if kind == "concept" else read_passages(snapshot)
+    def update(
+        self,
+        id: str,
+        *,
+        pinned: bool | None = None,
+        status: str | None = None,
+        kind: str | None = None,
+        text: str | None = None,
+    ) -> Item:
+        """Pin, close, archive or correct a memory. Unless it archives, it also revives.
 
-        items = self._scope.read(read) or []
-        return [
-            item for item in items if kind in (None, item.kind) and status in (None, item.status)
-        ]
+        `status="active"` reopens a task, and makes a superseded memory current again. A new `text`
+        is a new memory, which supersedes this one and is returned.
+        """
+        require_one_of("status to set", status, ("active", "done", "archived"))
+        arguments.kind(kind)
+        if text is not None:
+            old = self.get(id)
+            id = self.remember(text, replaces=old.id, detail=old.detail).id
+            status = status or ("done" if old.status == "done" else None)
+        return self._corrector.update(id, pinned, status, kind)
+
+    def link(self, tail: str, relation: str, head: str) -> None:
+        """Join two memories or concepts by a relation of any name. Such a link never fades."""
+        self._corrector.link(tail, arguments.relation(relation), head)
+
+    def unlink(self, tail: str, relation: str, head: str) -> None:
+        self._corrector.unlink(tail, arguments.relation(relation), head)
 
     def forget(
         self, id: str | None = None, *, source: str | Path | None = None, everything: bool = False
@@ -156,19 +261,28 @@ class Memory:
         """
         if (id is not None) + (source is not None) + bool(everything) != 1:
             raise InvalidInput("Say what to forget: an id, source=…, or everything=True.")
-        if self._scope.head() is None:
-            if not everything:
-                raise NotFound(f"The store {self.store} has nothing in scope {self.scope!r}.")
-            return erasure.erasure_report(0, 0)
-        with self._scope.writing() as writer:
-            if id is not None:
-                report = erasure.forget_item(writer, clean(str(id)))
-            elif source is not None:
-                report = erasure.forget_source(writer, source)
-            else:
-                report = erasure.forget_everything(writer)
-        self._engine.close()  # the index held the text too
-        return report
+        return self._corrector.forget(id, source)
+
+    def sleep(self, dry_run: bool = False, *, stages: Sequence[str] | None = None) -> Report:
+        """Run a night: consolidate → summarize → decay → compact, or only some `stages`.
+
+        The report's `journal` says what changed and why. `dry_run` gives it and changes nothing.
+        """
+        from spindle.sleep.night import Night
+
+        return Night(self._scope, self.settings, self._now, dry_run=dry_run).run(stages)
+
+    def undo(self, run: str | None = None) -> Report:
+        """Take back the latest night that changed anything. What was written since is kept."""
+        from spindle.sleep.undo import undo
+
+        return undo(self._scope, run, self._now(), self.settings.night)
+
+    @cached_property
+    def _notebook(self) -> "Notebook":
+        from spindle.working.notebook import Notebook
+
+        return Notebook(self._scope, self.settings, self._now, self._engine)
 
     def _now(self) -> datetime:
         now = self._clock()

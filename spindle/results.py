@@ -10,6 +10,11 @@ FoundBy = Literal["direct", "graph", "both"]
 # The counts in an ingest's report.
 FILE_COUNTS = ("added", "updated", "moved", "restored", "archived", "unchanged")
 PASSAGE_COUNTS = ("passages_added", "passages_removed", "embedded")
+# The counts in a night's, each the `action` of so many entries in its journal.
+NIGHT_COUNTS = (
+    *("added", "refined", "merged", "superseded", "linked", "pruned", "chained", "closed"),
+    *("summarized", "withdrawn", "reinforced", "unlinked", "archived", "deleted"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +25,17 @@ class Location:
     headings: tuple[str, ...] = ()
     lines: tuple[int, int] | None = None  # first and last
     index: int | None = None  # among the passages of its source, from 0
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A linked node, or one on the path to a hit, with the edge that led to it."""
+
+    id: str
+    kind: str
+    label: str
+    relation: str | None = None  # None on the first step, which matched the question itself
+    backward: bool = False  # the edge points from this node to the one before
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,19 +59,9 @@ class Item:
     author: str | None = None
     at: datetime | None = None
     stored_at: datetime | None = None
-    energy: float | None = None  # None for what never fades
+    energy: float | None = None  # as of the last night; None for passages and concepts
     superseded_by: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Step:
-    """A node on the path to a hit, and the edge that led to it from the step before."""
-
-    id: str
-    kind: str
-    label: str
-    relation: str | None = None  # None on the first step, which matched the question itself
-    backward: bool = False  # the edge points from this node to the one before
+    links: tuple[Step, ...] = field(default=(), compare=False)  # only `get` looks these up
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -72,6 +78,39 @@ class Hit(Item):
 
 
 @dataclass(frozen=True, slots=True)
+class Context:
+    """Memories set out for a prompt. It is empty if none is relevant, or none fits."""
+
+    text: str = ""
+    tokens: int = 0
+    items: tuple[Item, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """What became of an observed turn."""
+
+    route: Literal["command", "task", "memory"]
+    stage: Literal["rule", "examples", "model", "default"]  # of the router, that decided it
+    context: Context  # for the reply
+    items: tuple[Item, ...] = ()  # what it stored or closed
+    outcome: str | None = None  # for the user: what a command did, or why nothing was done
+
+
+@dataclass(frozen=True, slots=True)
+class JournalEntry:
+    """One thing that a night did, and why."""
+
+    action: str
+    id: str
+    kind: str
+    text: str
+    reason: str
+    other: str | None = None  # the memory that it was merged into, superseded by or linked to
+    other_text: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Failure:
     input: str
     cause: str
@@ -85,3 +124,4 @@ class Report:
     counts: Mapping[str, int] = field(default_factory=dict)
     failures: tuple[Failure, ...] = ()
     warnings: tuple[str, ...] = ()
+    journal: tuple[JournalEntry, ...] = ()  # of a night, or of what `undo` took back

@@ -5,12 +5,22 @@ import difflib
 import os
 import tomllib
 from collections.abc import Iterable
+from datetime import time
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 import platformdirs
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
@@ -61,6 +71,50 @@ class RecallSettings(_Section):
     min_score: float = Field(0.15, ge=0, le=1, description="Hits below it are dropped")
 
 
+class Fading(_Section):
+    birth: float = Field(gt=0, description="Energy when new, recalled or revived")
+    loss: float = Field(ge=0, description="Lost with each day in use")
+
+    @cached_property
+    def held(self) -> "Fading":
+        return Fading(birth=self.birth, loss=0)
+
+
+class EnergySettings(_Section):
+    """By kind. At no energy a memory is archived, and an association is cut."""
+
+    fact: Fading = Fading(birth=100, loss=0.03)
+    decision: Fading = Fading(birth=100, loss=0.03)
+    milestone: Fading = Fading(birth=100, loss=0.03)
+    summary: Fading = Fading(birth=100, loss=0.03)
+    covered_summary: Fading = Fading(birth=100, loss=1)  # or summaries would pile up for years
+    preference: Fading = Fading(birth=80, loss=0.1)
+    project: Fading = Fading(birth=80, loss=0.5)
+    task: Fading = Fading(birth=80, loss=0.5)  # once it is done
+    episode: Fading = Fading(birth=30, loss=1)
+    solution: Fading = Fading(birth=50, loss=0.4)
+    association: Fading = Fading(birth=80, loss=0.5)
+    episode_association: Fading = Fading(birth=30, loss=1)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _over_the_default(cls, given: Any, about: ValidationInfo) -> Any:
+        default = cls.model_fields[about.field_name or ""].default
+        return default.model_dump() | given if isinstance(given, dict) else given
+
+
+class NightSettings(_Section):
+    at: time = Field(time(3), description="When `spindle serve` runs it, in `timezone`")
+    inbox_full: int = Field(200, ge=1, description="So many new notes and turns bring it forward")
+    summary_of: int = Field(8, ge=2, description="So many episodes, or summaries, get a summary")
+    orphan_days: float = Field(90, gt=0, description="Unlinked and unused so long is archived")
+    archive_days: float = Field(365, gt=0, description="What was only observed is then deleted")
+    retention_days: float | None = Field(
+        None, gt=0, description="The same for what was stored on purpose; unset keeps it for good"
+    )
+    undo_days: float = Field(30, gt=0, description="How long a night can be undone")
+
+
 class Settings(BaseSettings):
     """Spindle's settings. `config` is a TOML file, or the name of a profile in configs/."""
 
@@ -78,10 +132,12 @@ class Settings(BaseSettings):
         description="The folder that holds every scope",
     )
     scope: str = Field("default", min_length=1, description="Whose memory: a user, a project")
-    timezone: str = Field("UTC", description="For times that name no zone, and for “yesterday”")
+    timezone: str = Field("UTC", description="For the night, “yesterday”, and times with no zone")
     embedder: EmbedderSettings = EmbedderSettings()
     ingest: IngestSettings = IngestSettings()
     recall: RecallSettings = RecallSettings()
+    night: NightSettings = NightSettings()
+    energy: EnergySettings = EnergySettings()
     tuning: Tuning = Tuning()
 
     def __init__(self, **values: Any) -> None:

@@ -38,6 +38,12 @@ class Tuning(BaseModel):
     conversation_lift: float = _share(0.2, "How far a turn rises toward its conversation's best")
     other_author: float = _share(0.4, "Activation of turns by someone the question does not name")
 
+    priming: float = _amount(0.5, "Gain for being on the subject of the conversation's last turns")
+    priming_turns: int = Field(3, ge=1, le=50, description="How many turns those are")
+    question: float = _share(
+        0.5, "What a turn that only asks keeps: it resembles, yet answers nothing"
+    )
+
     # Cues
     title_cue: float = _amount(5, "The question names its title")
     chance_title: float = _share(0.2, "Of that, for a title in lower case, which may be chance")
@@ -66,6 +72,8 @@ class Tuning(BaseModel):
     turn_concept: float = _share(0.3, "From a turn to a name in it, mostly a form of address")
     next: float = _share(0.7, "To the passage that follows")
     previous: float = _share(0.65, "To the passage before")
+    linked: float = _share(0.8, "Along a user's link or a task chain, either way")
+    summary_of: float = _share(0.3, "From a summary down to what it covers")
     unanswered: float = _amount(0.7, "Gain for having the question's terms that the seed lacks")
     off_topic: float = _share(0.65, "Loss for having nothing to do with the question")
 
@@ -78,6 +86,11 @@ class Tuning(BaseModel):
 
     # Ranking
     archived: float = _share(0.8, "What an archived memory keeps of its score, with `deep`")
+    faded: float = _share(0.05, "What a memory with no energy left loses")
+    superseded: float = _share(0.6, "What one that is superseded keeps")
+    overtaken: float = _share(0.9, "What one keeps that a later note may have replaced")
+    summary: float = _share(0.6, "What a summary keeps, so that it crowds out nothing it covers")
+    confirmed: float = _amount(0.15, "Gain for each time that it was confirmed, up to three")
     direct: float = _share(0.5, "Similarity from which a hit counts as found directly")
 
     @model_validator(mode="before")

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from spindle.cli import browse, evaluate, forget, ingest, recall
+from spindle.cli import browse, context, corrections, evaluate, forget, ingest, notes, recall, sleep
 from spindle.cli.terminal import complain, warn
 from spindle.errors import InvalidInput, SpindleError, SpindleWarning
 
@@ -20,10 +20,19 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("ingest", rich_help_panel="Take in")(ingest.ingest)
+app.command("remember", rich_help_panel="Take in")(notes.remember)
+app.command("observe", rich_help_panel="Take in")(notes.observe)
 app.command("recall", rich_help_panel="Look up")(recall.recall)
+app.command("context", rich_help_panel="Look up")(context.context)
 app.command("show", rich_help_panel="Look up")(browse.show)
 app.command("list", rich_help_panel="Look up")(browse.list_)
+app.command("update", rich_help_panel="Change")(corrections.update)
+app.command("link", rich_help_panel="Change")(corrections.link)
+app.command("unlink", rich_help_panel="Change")(corrections.unlink)
+app.command("confirm", rich_help_panel="Change")(corrections.confirm)
 app.command("forget", rich_help_panel="Change")(forget.forget)
+app.command("sleep", rich_help_panel="Night")(sleep.sleep)
+app.command("undo", rich_help_panel="Night")(sleep.undo)
 app.command("eval", rich_help_panel="Check")(evaluate.evaluate)
 
 

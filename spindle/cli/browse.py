@@ -1,43 +1,56 @@
 """`spindle list` and `spindle show`"""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.text import Text
 
 from spindle.cli import options
-from spindle.cli.display import origin, print_item
-from spindle.cli.terminal import counted, err, out, plain, print_json, short_path
-from spindle.language.normalise import one_line
+from spindle.cli.display import print_item, summary_line
+from spindle.cli.morning import headline, print_night
+from spindle.cli.terminal import counted, err, out, plain, print_json, short_path, warn
+from spindle.errors import NotFound
+from spindle.results import Item, Report
+
+if TYPE_CHECKING:
+    from spindle import Memory
 
 
 class What(StrEnum):
     ITEMS = "items"
     SOURCES = "sources"
     SCOPES = "scopes"
+    RUNS = "runs"
 
 
 def show(
-    id: Annotated[str, typer.Argument(help="As `recall` and `list` print it.")],
+    id: options.Id,
+    whole: Annotated[bool, typer.Option("--all", help="Every link, or every change.")] = False,
     json: options.Json = False,
     store: options.Store = None,
     scope: options.Scope = None,
     config: options.Config = None,
 ) -> None:
-    """Print one memory in full."""
+    """Print one memory in full, with its links, or the report of a past night."""
     with options.open_memory(store, scope, config) as memory:
-        item = memory.get(id)
+        found = _item_or_night(id, memory)
     if json:
-        print_json(item)
+        print_json(found)
+    elif isinstance(found, Item):
+        print_item(found, whole=whole)
     else:
-        print_item(item)
+        for warning in found.warnings:
+            warn(warning)
+        print_night(found, whole=whole)
 
 
 def list_(
     what: Annotated[What, typer.Argument(help="What to list.")] = What.ITEMS,
     kind: Annotated[str | None, typer.Option(help="Items of this kind.")] = None,
-    status: Annotated[str | None, typer.Option(help="Items that are active, or archived.")] = None,
+    status: Annotated[
+        str | None, typer.Option(help="Items that are active, done, superseded or archived.")
+    ] = None,
     source: Annotated[
         str | None, typer.Option(help="Items of this file, folder or record source.")
     ] = None,
@@ -46,7 +59,7 @@ def list_(
     scope: options.Scope = None,
     config: options.Config = None,
 ) -> None:
-    """List a scope's items or sources, or the store's scopes."""
+    """List a scope's items, sources or nights, or the store's scopes."""
     from spindle.store.items import describe_sources
     from spindle.store.scope import Scope, scope_names
 
@@ -57,27 +70,54 @@ def list_(
         elif what is What.SOURCES:
             rows = Scope.at(memory.store, memory.scope).read(describe_sources) or []
             found = [(row, _source_line(**row)) for row in rows]
+        elif what is What.RUNS:
+            found = _nights(memory)
         else:
             items = memory.items(kind=kind, status=status, source=source)
-            found = [
-                (
-                    item,
-                    Text("  ").join(
-                        [
-                            Text(item.id, "dim"),
-                            plain(origin(item), "bold"),
-                            plain(one_line(item.text, 70)),
-                        ]
-                    ),
-                )
-                for item in items
-            ]
+            found = [(item, summary_line(item)) for item in items]
         if not found:
             err.print(options.nothing_found(memory), soft_wrap=True)
     if json:
         print_json([value for value, _ in found])
     elif found:
         out.print(Text("\n").join(line for _, line in found), soft_wrap=True)
+
+
+def _item_or_night(id: str, memory: "Memory") -> Item | Report:
+    from spindle.sleep.report import past_report
+    from spindle.store.scope import Scope
+
+    try:
+        return memory.get(id)
+    except NotFound:
+        scope = Scope.at(memory.store, memory.scope)
+        if night := scope.read(lambda snapshot: past_report(snapshot, id)):
+            return night
+        raise
+
+
+def _nights(memory: "Memory") -> list[tuple[object, Text]]:
+    from spindle.store.journal import read_runs
+    from spindle.store.marks import last_failure
+    from spindle.store.scope import Scope
+
+    scope = Scope.at(memory.store, memory.scope)
+    runs = [
+        (r.id, r.at, r.status, r.counts, headline(r.counts)) for r in scope.read(read_runs) or ()
+    ]
+    if failed := last_failure(scope.folder):
+        runs.append((failed.run, failed.at, "failed", {}, failed.cause))
+    return [
+        (
+            {"run": id, "at": at, "status": status, "counts": counts},
+            Text.assemble(
+                (id, "dim"),
+                (f"  {at.astimezone(memory.settings.zone):%Y-%m-%d %H:%M}  {status}  ", "bold"),
+                plain(told),
+            ),
+        )
+        for id, at, status, counts, told in runs
+    ]
 
 
 def _source_line(path: str, status: str, complete: bool, passages: int) -> Text:

@@ -4,14 +4,13 @@ import re
 
 from rich.text import Text
 
-from spindle.cli.terminal import out, plain, short_path
+from spindle.cli.terminal import out, plain, print_wrapped, short_path
 from spindle.language.normalise import one_line
 from spindle.results import Hit, Item, Step
 
 _EXCERPT = 600  # characters of a hit; `show` prints it all
-_WIDTH = 100
 _HARD_WRAP = re.compile(r"(?<=[\w,])\n(?=[a-zà-ỹ](?![.)]))")
-_INDENT = "   "
+_LINKS = 20  # that `show` prints
 _DOUBTFUL = 0.85  # OCR confidence
 _WALKED = {
     ("about", False): "is about",
@@ -20,27 +19,53 @@ _WALKED = {
     ("mentions", True): "is mentioned in",
     ("next", False): "is followed by",
     ("next", True): "follows",
+    ("summary_of", False): "summarises",
+    ("summary_of", True): "is summarised in",
+    ("supersedes", True): "is superseded by",
+    ("part_of", False): "is part of",
+    ("part_of", True): "includes",
+    ("leads_to", False): "leads to",
+    **{("similar", backward): "is similar to" for backward in (False, True)},
+    **{("related_to", backward): "is related to" for backward in (False, True)},
 }
 
 
 def origin(item: Item) -> str:
     """ "law.pdf, page 16" """
     pages, lines = item.location.pages, item.location.lines
-    parts = [short_path(item.source or item.kind), item.ref and f"record {item.ref}"]
+    parts = [item.kind if item.kind != "passage" else None, item.source and short_path(item.source)]
+    parts += [item.ref and f"record {item.ref}", item.key]
     if pages:
         parts.append(_range("page", pages[0], pages[-1]))
     elif lines and not item.ref:
         parts.append(_range("line", *lines))
     parts += [item.author, f"{item.at:%Y-%m-%d}" if item.at else None]
     parts.append(f"OCR {item.confidence:.0%} sure" if item.confidence < _DOUBTFUL else None)
-    parts.append(item.status if item.status != "active" else None)
+    parts += [item.status if item.status != "active" else None, "pinned" * item.pinned]
     return ", ".join(part for part in parts if part)
 
 
-def print_item(item: Item) -> None:
-    out.print(Text.assemble(plain(origin(item), "bold"), (f"  {item.id}", "dim")), soft_wrap=True)
-    for line in _body(item, item.text):
+def summary_line(item: Item) -> Text:
+    parts = [Text(item.id, "dim"), plain(origin(item), "bold"), plain(one_line(item.text, 70))]
+    return Text("  ").join(parts)
+
+
+def print_item(item: Item, *, whole: bool) -> None:
+    energy = "" if item.energy is None else f"  energy {item.energy:g}"
+    out.print(
+        Text.assemble(plain(origin(item), "bold"), (f"  {item.id}{energy}", "dim")), soft_wrap=True
+    )
+    for line in (*_body(item, item.text), *([plain(f"\n{item.detail}")] if item.detail else [])):
         out.print(line, soft_wrap=True)
+    # Concepts last, since a passage can name dozens.
+    links = sorted(item.links, key=lambda step: step.kind == "concept")
+    for number, step in enumerate(shown := links if whole else links[:_LINKS]):
+        line = Text.assemble(
+            plain(f"↳ {_verb(step)} ", "green"), (step.id, "dim"), " ", plain(step.label)
+        )
+        out.print(Text("" if number else "\n") + line, soft_wrap=True)
+    if more := len(links) - len(shown):
+        out.print(f"  … and {more:,} more, with --all", style="dim")
 
 
 def print_hit(rank: int, hit: Hit, *, explain: bool, alpha: float) -> None:
@@ -52,9 +77,7 @@ def print_hit(rank: int, hit: Hit, *, explain: bool, alpha: float) -> None:
         text = _HARD_WRAP.sub(" ", text)
     body = _body(hit, re.sub(r"\n\s*\n", "\n", text))
     for paragraph in (*body, *(plain(reason, "green") for reason in reasons)):
-        for line in paragraph.wrap(out, min(out.width, _WIDTH) - len(_INDENT)):
-            line.rstrip()
-            out.print(Text(_INDENT) + line)
+        print_wrapped(paragraph, 3)
     out.print()
 
 
@@ -92,11 +115,16 @@ def _chain(path: tuple[Step, ...]) -> str:
     words = []
     for position, step in enumerate(path):
         if step.relation:
-            verb = _WALKED.get((step.relation, step.backward), step.relation)
+            verb = _verb(step)
             words.append(f", which {verb}" if position > 1 else f" {verb}")
         last = position == len(path) - 1
         words.append(" this" if last else f" “{one_line(step.label, 48)}”")
     return "".join(words).strip()
+
+
+def _verb(step: Step) -> str:
+    relation = step.relation or ""
+    return _WALKED.get((relation, step.backward), f"←{relation}" if step.backward else relation)
 
 
 def _range(noun: str, first: int, last: int) -> str:

@@ -31,7 +31,8 @@ def forget(
                 item = memory.get(id)
                 what = f"“{one_line(item.text, 60)}” ({origin(item)})"
             else:
-                passages = counted(len(memory.items(source=source)), "passage")
+                kinds = [item.kind for item in memory.items(source=source)]
+                passages = _amount(kinds.count("passage"), len(kinds) - kinds.count("passage"))
                 what = f"{passages} of {source or f'scope {memory.scope!r}'}"
             _confirm(what)
         report = memory.forget(id, source=source, everything=everything)
@@ -40,10 +41,15 @@ def forget(
     if json:
         print_json(report)
         return
-    passages = counted(report.counts["passages_forgotten"], "passage")
+    passages = _amount(report.counts["passages_forgotten"], report.counts["notes_forgotten"])
     sources = report.counts["sources_forgotten"]
     of_sources = f" of {counted(sources, 'source')}" if sources else ""
     out.print(f"Erased {passages}{of_sources}.")
+
+
+def _amount(passages: int, notes: int) -> str:
+    parts = [counted(passages, "passage")] * bool(passages or not notes)
+    return " and ".join(parts + [counted(notes, "note")] * bool(notes))
 
 
 def _confirm(what: str) -> None:

@@ -33,10 +33,8 @@ def ingest(
     even_forgotten: Annotated[
         bool, typer.Option("--even-forgotten", help="Take in again what `forget` erased.")
     ] = False,
-    direct: Annotated[
-        bool, typer.Option("--direct", help="Run the same stages without starting Prefect.")
-    ] = False,
-    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show Prefect's log.")] = False,
+    direct: options.Direct = False,
+    verbose: options.Verbose = False,
     json: options.Json = False,
     store: options.Store = None,
     scope: options.Scope = None,

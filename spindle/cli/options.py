@@ -1,10 +1,13 @@
-"""The options that every command takes."""
+"""The options that commands share."""
 
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import spindle
+from spindle.cli.terminal import warn
+from spindle.errors import InvalidInput
 
 if TYPE_CHECKING:
     from spindle import Memory
@@ -31,10 +34,45 @@ Config = Annotated[
     typer.Option(metavar="FILE", help="A TOML file, or a profile's name.", rich_help_panel=_PANEL),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Id = Annotated[str, typer.Argument(help="As `recall` and `list` print it.")]
+Conversation = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Its last turns tip recall toward their subject.")
+]
+Budget = Annotated[int, typer.Option(help="The context has at most this many tokens.")]
+Deep = Annotated[bool, typer.Option("--deep", help="Search the archive too.")]
+Reinforce = Annotated[
+    bool, typer.Option(help="What is found regains its energy at the next night.")
+]
+Direct = Annotated[
+    bool, typer.Option("--direct", help="Run the same stages without starting Prefect.")
+]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show Prefect's log.")]
 
 
 def open_memory(store: str | None, scope: str | None, config: str | None) -> "Memory":
-    return spindle.Memory(settings=spindle.Settings.given(store=store, scope=scope, config=config))
+    """Nobody watches a night, so every command tells of one that failed."""
+    from spindle.store.marks import last_failure
+    from spindle.store.scope import Scope
+
+    memory = spindle.Memory(
+        settings=spindle.Settings.given(store=store, scope=scope, config=config)
+    )
+    if failed := last_failure(Scope.at(memory.store, memory.scope).folder):
+        when = f"{failed.at.astimezone(memory.settings.zone):%Y-%m-%d %H:%M %Z}"
+        warn(f"The night of {when} failed. {failed.cause} `spindle sleep` runs one now.")
+    return memory
+
+
+def moment(given: str | None, memory: "Memory") -> datetime | None:
+    """Spelt in any way that a record's time can be."""
+    from spindle.language.dates import parse_moment
+
+    if given is None:
+        return None
+    try:
+        return parse_moment(given, memory.settings.ingest.date_order, memory.settings.zone)
+    except InvalidInput as error:
+        raise InvalidInput(f"Bad --at: {error}") from None
 
 
 def nothing_found(memory: "Memory") -> str:
@@ -45,6 +83,8 @@ def nothing_found(memory: "Memory") -> str:
     if memory.scope in scopes:
         return "Nothing in memory matches."
     others = (
-        f" It has the scopes: {', '.join(scopes)}." if scopes else " `spindle ingest` fills it."
+        f" It has the scopes: {', '.join(scopes)}."
+        if scopes
+        else " `spindle ingest` and `remember` fill it."
     )
     return f"The store {memory.store} has nothing in scope {memory.scope!r}.{others}"

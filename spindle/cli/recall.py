@@ -24,7 +24,9 @@ def recall(
     min_score: Annotated[
         float | None, typer.Option(help="Drop hits below this; 0 always gives the nearest.")
     ] = None,
-    deep: Annotated[bool, typer.Option("--deep", help="Search the archive too.")] = False,
+    deep: options.Deep = False,
+    conversation: options.Conversation = None,
+    reinforce: options.Reinforce = True,
     explain: Annotated[bool, typer.Option("--explain", help="Show each score's parts.")] = False,
     kind: Annotated[
         str | None, typer.Option(help="Only this kind.", rich_help_panel=_FILTERS)
@@ -58,6 +60,8 @@ def recall(
             alpha=alpha,
             min_score=min_score,
             deep=deep,
+            conversation=conversation,
+            reinforce=reinforce,
             kind=kind,
             source=source,
             since=since,

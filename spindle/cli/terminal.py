@@ -20,11 +20,19 @@ from spindle.results import Failure
 out = Console(highlight=False, markup=False, emoji=False)
 err = Console(highlight=False, markup=False, emoji=False, stderr=True)
 
+_WIDTH = 100
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def plain(text: str, style: str = "") -> Text:
     return Text(_UNSAFE.sub("�", text), style)
+
+
+def print_wrapped(paragraph: Text, indent: int, opening: str = "") -> None:
+    """`opening` stands in for the indent of the first line."""
+    for number, line in enumerate(paragraph.wrap(out, min(out.width, _WIDTH) - indent)):
+        line.rstrip()
+        out.print(Text(opening if opening and not number else " " * indent) + line)
 
 
 def complain(message: str) -> None:

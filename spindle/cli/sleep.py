@@ -1,0 +1,69 @@
+"""`spindle sleep` and `spindle undo`"""
+
+from typing import Annotated
+
+import typer
+
+from spindle.cli import options
+from spindle.cli.morning import print_night, print_undone
+from spindle.cli.prefect_runner import run_flow, run_url
+from spindle.cli.terminal import err, out, print_json, progress_bars, warn
+
+
+def sleep(
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")
+    ] = False,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="STAGE", help="consolidate, summarize, decay or compact. Repeatable."),
+    ] = None,
+    direct: options.Direct = False,
+    verbose: options.Verbose = False,
+    json: options.Json = False,
+    store: options.Store = None,
+    scope: options.Scope = None,
+    config: options.Config = None,
+) -> None:
+    """Run a night now: consolidate → summarize → decay → compact."""
+    from spindle.sleep.night import chosen_stages
+    from spindle.store.scope import scope_names
+
+    stages = chosen_stages(only) if only else None
+    with options.open_memory(store, scope, config) as memory:
+        if is_empty := memory.scope not in scope_names(memory.store):
+            err.print(options.nothing_found(memory), soft_wrap=True)
+        with progress_bars("sleeping"):
+            if direct or is_empty:
+                report = memory.sleep(dry_run, stages=stages)
+            else:
+                where = {"store": str(memory.store), "scope": memory.scope, "config": config}
+                report = run_flow("sleep", verbose=verbose, dry_run=dry_run, stages=stages, **where)
+    for warning in report.warnings:
+        warn(warning)
+    if json:
+        print_json(report)
+    elif not is_empty:
+        print_night(report, dry_run=dry_run)
+        if not direct and (url := run_url(report.run)):
+            out.print(url, style="dim", soft_wrap=True)
+
+
+def undo(
+    run: Annotated[
+        str | None, typer.Argument(help="A night's id.", show_default="the latest with changes")
+    ] = None,
+    json: options.Json = False,
+    store: options.Store = None,
+    scope: options.Scope = None,
+    config: options.Config = None,
+) -> None:
+    """Take a night back. What was written since is kept."""
+    with options.open_memory(store, scope, config) as memory:
+        report = memory.undo(run)
+    for warning in report.warnings:
+        warn(warning)
+    if json:
+        print_json(report)
+    else:
+        print_undone(report)
