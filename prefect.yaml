@@ -1,5 +1,6 @@
 # Deploys the flows to a work pool whose workers have Spindle installed:
 #   prefect work-pool create spindle --type process && prefect deploy --all
+# `spindle serve` needs no pool, and serves whatever is listed here.
 name: spindle
 
 pull:
@@ -10,5 +11,42 @@ deployments:
   - name: ingest
     description: Take files and folders into a scope. With no paths, the folders that it remembers.
     entrypoint: flows/ingest.py:ingest
-    work_pool:
+    work_pool: &pool
       name: spindle
+
+  - name: nightly
+    description: For each scope, ingest its remembered folders, then sleep. With no scope, all.
+    entrypoint: flows/nightly.py:nightly
+    work_pool: *pool
+    schedules:
+      - cron: "0 3 * * *"
+        timezone: UTC
+    # Nights that were missed all start at once when a worker is back; one makes up for them all.
+    concurrency_limit:
+      limit: 1
+      collision_strategy: CANCEL_NEW
+
+  - name: sleep
+    description: One night on one scope. Consolidate, summarize, decay and compact.
+    entrypoint: flows/sleep.py:sleep
+    work_pool: *pool
+
+  - name: consolidate
+    description: Add, merge, supersede or prune what came in since the last night.
+    entrypoint: flows/consolidate.py:consolidate
+    work_pool: *pool
+
+  - name: summarize
+    description: Summarize the episodes, documents and topics that changed.
+    entrypoint: flows/summarize.py:summarize
+    work_pool: *pool
+
+  - name: decay
+    description: Restore the energy of what was used, fade the rest, archive what has none left.
+    entrypoint: flows/decay.py:decay
+    work_pool: *pool
+
+  - name: compact
+    description: Join up the tables' fragments, and drop what only an expired undo needed.
+    entrypoint: flows/compact.py:compact
+    work_pool: *pool

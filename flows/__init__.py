@@ -1,4 +1,7 @@
-"""Prefect flows. Their parameters are stored by Prefect, so they take paths, never text or keys."""
+"""Prefect flows, each in a file of its own name, by which `spindle.project.flow` finds it.
+
+Their parameters are stored by Prefect, so they take paths, never text or keys.
+"""
 
 from spindle import telemetry
 

@@ -41,6 +41,26 @@ def night_report(
     return "\n\n".join([*parts, f"```sh\n{shlex.join(command)}\n```"])
 
 
+def nightly_report(
+    ingests: Mapping[str, Report], nights: Mapping[str, Report], failures: Mapping[str, list[str]]
+) -> str:
+    rows = []
+    for scope in sorted({*nights, *failures}):
+        files = memories = "–"
+        if ingest := ingests.get(scope):
+            files = _changes({name: ingest.counts[name] for name in FILE_COUNTS})
+        if night := nights.get(scope):
+            memories = _changes(night.counts)
+        outcome = "**failed**" if scope in failures else "done"
+        rows.append(f"| {_escaped(scope)} | {outcome} | {files} | {memories} |")
+    table = ["| Scope | Outcome | Files | Memories |", "|---|---|---|---|", *rows]
+    parts = ["# Nightly report", "\n".join(table) if rows else "The store has no scope yet."]
+    causes = [f"{scope}: {cause}" for scope, causes in failures.items() for cause in causes]
+    parts += _section("Failures", causes)
+    parts += ["Each scope's `ingest` and `sleep` run has a report of its own."] * bool(rows)
+    return "\n\n".join(parts)
+
+
 def _changes(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {action}" for action, count in counts.items() if count) or "none"
 
@@ -52,4 +72,4 @@ def _section(heading: str, lines: Sequence[str]) -> list[str]:
 
 
 def _escaped(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>]", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[\\`*_\[\]<>|]", r"\\\g<0>", " ".join(text.split()))

@@ -20,8 +20,10 @@ from tasks.stage import stage
 
 
 def flow_run_name() -> str:
-    paths = flow_run.parameters.get("paths") or ["remembered folders"]
-    return _first_and_more([Path(path).name for path in paths])
+    if paths := flow_run.parameters.get("paths"):
+        return _first_and_more([Path(path).name for path in paths])
+    scope = flow_run.parameters.get("scope")
+    return f"folders of scope {scope}" if scope else "remembered folders"
 
 
 def start(store: str | None, scope: str | None, config: str | None) -> IngestRun:

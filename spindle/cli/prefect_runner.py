@@ -1,13 +1,16 @@
-"""Running a flow from the command: on the server at PREFECT_API_URL, else on a temporary one."""
+"""Running a flow from the command: on the server at PREFECT_API_URL, else on that of the store's
+`spindle serve`, else on a temporary one."""
 
 import os
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from spindle import project, telemetry
+from spindle.cli.serve import presence
 from spindle.errors import PartlyDone, SpindleError
 from spindle.results import Report
 
@@ -17,6 +20,10 @@ _INSTEAD = "or add --direct to run without Prefect"
 def run_flow(name: str, *, verbose: bool, **parameters: Any) -> Report:
     """The flow's report, also where part of its work failed."""
     telemetry.opt_out()
+    store = parameters.get("store")
+    if store and not os.environ.get("PREFECT_API_URL") and (api := presence.api_of(Path(store))):
+        os.environ["PREFECT_API_URL"] = api
+    presence.bypass_proxies()
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_ENABLED", "true")
     # The first start sets up a database, which on a slow disk outlasts Prefect's 20 seconds.
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")

@@ -1,0 +1,18 @@
+"""consolidate → commit → report: `sleep` with its other stages left out"""
+
+from prefect import flow
+
+from flows.sleep import sleep
+from spindle.results import Report
+from tasks.night import flow_run_name
+
+
+@flow(name="consolidate", flow_run_name=flow_run_name, persist_result=False)
+def consolidate(
+    store: str | None = None,
+    scope: str | None = None,
+    config: str | None = None,
+    dry_run: bool = False,
+) -> Report:
+    """Add, merge, supersede or prune what came in since the last night."""
+    return sleep.fn(store, scope, config, dry_run, stages=["consolidate"])

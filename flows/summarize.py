@@ -1,0 +1,18 @@
+"""summarize → commit → report: `sleep` with its other stages left out"""
+
+from prefect import flow
+
+from flows.sleep import sleep
+from spindle.results import Report
+from tasks.night import flow_run_name
+
+
+@flow(name="summarize", flow_run_name=flow_run_name, persist_result=False)
+def summarize(
+    store: str | None = None,
+    scope: str | None = None,
+    config: str | None = None,
+    dry_run: bool = False,
+) -> Report:
+    """Summarize the episodes, documents and topics that changed."""
+    return sleep.fn(store, scope, config, dry_run, stages=["summarize"])

@@ -1,0 +1,34 @@
+"""What `serve` needs to know of the scopes. It looks afresh each time, so new ones count."""
+
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from spindle.errors import SpindleError
+from spindle.store.commit import read_commit
+from spindle.store.journal import read_runs
+from spindle.store.scope import Scope
+
+_WHOLE_NIGHT = {"consolidate", "summarize", "decay"}
+
+
+def served(store: Path, only: str | None) -> list[Scope]:
+    scopes = []
+    for folder in (store / "scopes").glob("*/"):
+        with suppress(SpindleError):  # the nightly run fails on a damaged one, and says why
+            if commit := read_commit(folder):
+                scopes.append(Scope.at(store, commit.scope))
+    return [scope for scope in scopes if only is None or scope == Scope.at(store, only)]
+
+
+def last_night(scope: Scope) -> datetime | None:
+    """One that was undone counts too: the user does not want it again at once."""
+    try:
+        runs = scope.read(read_runs) or []
+    except SpindleError:  # it is then given a night, which fails and says why
+        return None
+    return max((run.at for run in runs if set(run.stages) >= _WHOLE_NIGHT), default=None)
+
+
+def slept_since(scope: Scope, moment: datetime) -> bool:
+    return (last := last_night(scope)) is not None and last >= moment

@@ -1,0 +1,104 @@
+"""Going over a store's scopes, so that a failure stops no other scope and is never silent."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from prefect.artifacts import create_markdown_artifact
+from prefect.runtime import flow_run
+
+from spindle.clock import system_clock
+from spindle.errors import PartlyDone, SpindleError
+from spindle.results import Report
+from spindle.settings import Settings
+from spindle.store import marks
+from spindle.store.commit import read_commit
+from spindle.store.scope import Scope, scope_names
+from tasks.artifacts import nightly_report
+from tasks.stage import stage
+
+
+class Tally:
+    """What became of each scope."""
+
+    def __init__(self, store: Path) -> None:
+        self.store = store
+        self.ingests: dict[str, Report] = {}
+        self.nights: dict[str, Report] = {}
+        self.failures: dict[str, list[str]] = {}
+
+    def has_folders(self, scope: str) -> bool:
+        return bool(Scope.at(self.store, scope).read(lambda stored: len(stored.rows("folders"))))
+
+    @contextmanager
+    def failing_alone(self, scope: str) -> Iterator[None]:
+        try:
+            yield
+        except PartlyDone as partly:
+            self.ingests[scope] = partly.report
+            self.fail(scope, _left_out(partly.report))
+        except Exception as error:  # noqa: BLE001 - the run fails with it, after the other scopes
+            bug = f"Spindle failed with {type(error).__name__}; please report that."
+            self.fail(scope, str(error) if isinstance(error, SpindleError) else bug)
+        # Each time, since a sleep that ends well wipes the mark of the ingest before it.
+        if causes := self.failures.get(scope):
+            _mark(Scope.at(self.store, scope), " ".join(causes))
+
+    def fail(self, scope: str, cause: str) -> None:
+        if cause not in (causes := self.failures.setdefault(scope, [])):
+            causes.append(cause)
+
+
+def flow_run_name() -> str:
+    scope = flow_run.parameters.get("scope")
+    which = f" for scope {scope}" if scope else ""
+    # By the machine's clock: this must not fail where the settings do.
+    return f"night of {system_clock().astimezone():%Y-%m-%d}{which}"
+
+
+@contextmanager
+def begun(store: str | None, scope: str | None, config: str | None) -> Iterator[Tally]:
+    """Fails the run, as it ends, if any scope did."""
+    try:
+        settings = Settings.given(store=store, scope=scope, config=config)
+    except SpindleError as error:
+        if known := store or os.environ.get("SPINDLE_STORE"):
+            with suppress(SpindleError):
+                for name in [scope] if scope else scope_names(Path(known).expanduser()):
+                    _mark(Scope.at(known, name), str(error))
+        raise
+    yield (tally := Tally(Scope.at(settings.store, settings.scope).store))
+    if tally.failures:
+        raise SpindleError(f"Failed for {', '.join(tally.failures)}; see the report artifact.")
+
+
+@stage("list scopes")
+def list_scopes(tally: Tally, only: str | None) -> list[str]:
+    if only:
+        return [only]
+    names = []
+    for folder in (tally.store / "scopes").glob("*/"):
+        try:
+            if commit := read_commit(folder):
+                names.append(commit.scope)
+        except SpindleError as error:  # its name is in what cannot be read
+            tally.fail(f"scopes/{folder.name}", str(error))
+    return sorted(names)
+
+
+@stage("report")
+def report(tally: Tally) -> None:
+    markdown = nightly_report(tally.ingests, tally.nights, tally.failures)
+    create_markdown_artifact(markdown, key="nightly-report")
+
+
+def _mark(scope: Scope, cause: str) -> None:
+    marks.note_failure(scope.folder, marks.FailedNight(flow_run.id or "", system_clock(), cause))
+
+
+def _left_out(ingest: Report) -> str:
+    """Without the causes, which may quote a record."""
+    first, *more = dict.fromkeys(Path(failure.input).name for failure in ingest.failures)
+    files = first + f" and {len(more):,} more" * bool(more)
+    return f"It could not take in {files}; `spindle ingest` says why."
