@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from spindle.cli import browse, context, corrections, evaluate, forget, ingest, notes, recall, sleep
+from spindle.cli.serve.command import serve
 from spindle.cli.terminal import complain, warn
 from spindle.errors import InvalidInput, SpindleError, SpindleWarning
 
@@ -33,6 +34,7 @@ app.command("confirm", rich_help_panel="Change")(corrections.confirm)
 app.command("forget", rich_help_panel="Change")(forget.forget)
 app.command("sleep", rich_help_panel="Night")(sleep.sleep)
 app.command("undo", rich_help_panel="Night")(sleep.undo)
+app.command("serve", rich_help_panel="Night")(serve)
 app.command("eval", rich_help_panel="Check")(evaluate.evaluate)
 
 
