@@ -24,13 +24,13 @@ def main(
     misses: Annotated[bool, typer.Option(help="Print each pair that went wrong.")] = False,
 ) -> None:
     columns = {}
-    for file in files or [_HERE / "labelled" / "pairs.jsonl"]:
+    for file in files or sorted((_HERE / "labelled").glob("*pairs.jsonl")):
         pairs = [json.loads(line) for line in file.read_text("utf-8").splitlines()]
         with tempfile.TemporaryDirectory() as store:
             outcomes = _outcomes(pairs, Path(store))
         totals = Counter(name for name, _, _ in outcomes)
         passed = Counter(name for name, held, _ in outcomes if held)
-        columns[str(file)] = {name: f"{passed[name]} of {totals[name]}" for name in totals}
+        columns[file.name] = {name: f"{passed[name]} of {totals[name]}" for name in totals}
         for name, held, pair in outcomes if misses else ():
             if not held:
                 print(f"not “{name}”: {pair['earlier']} → {pair['later']} ({pair['question']})")

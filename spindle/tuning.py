@@ -89,7 +89,9 @@ class Tuning(BaseModel):
     faded: float = _share(0.05, "What a memory with no energy left loses")
     superseded: float = _share(0.6, "What one that is superseded keeps")
     overtaken: float = _share(0.9, "What one keeps that a later note may have replaced")
-    summary: float = _share(0.6, "What a summary keeps, so that it crowds out nothing it covers")
+    summary: float = _share(
+        0.6, "What a summary keeps; it gives way to a member that matches as well"
+    )
     confirmed: float = _amount(0.15, "Gain for each time that it was confirmed, up to three")
     direct: float = _share(0.5, "Similarity from which a hit counts as found directly")
 

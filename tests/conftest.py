@@ -10,11 +10,15 @@ import urllib.request
 from pathlib import Path
 
 import pytest
+from hypothesis import settings
 
+from benchmarks.clock import SetClock
 from spindle import Memory, telemetry
 from spindle.cli import main
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "ferry"
+
+settings.register_profile("long", max_examples=2500)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -42,6 +46,51 @@ def store(tmp_path):
 def memory(store):
     with Memory(store) as opened:
         yield opened
+
+
+@pytest.fixture
+def clock():
+    return SetClock()
+
+
+@pytest.fixture
+def timed(store, clock):
+    """A memory that reads `clock`."""
+    with Memory(store, clock=clock) as opened:
+        yield opened
+
+
+@pytest.fixture
+def live(timed, clock):
+    """Lets some days pass in which the memory is in use, and ends them with a night."""
+
+    def pass_days(days):
+        for step in [5] * (days // 5) + [days % 5]:
+            timed.recall("zyxwv")
+            clock.advance(days=step)
+        return timed.sleep()
+
+    return pass_days
+
+
+@pytest.fixture
+def traces(store):
+    """Where a word is still found: in the store's bytes, or in any table once it is decoded."""
+
+    def find(word):
+        import lancedb
+
+        files = [path for path in store.rglob("*") if path.is_file()]
+        found = [str(path) for path in files if word.lower().encode() in path.read_bytes().lower()]
+        for path in store.glob("scopes/*/tables/*.lance"):
+            table = lancedb.connect(path.parent).open_table(path.stem)
+            for version in table.list_versions():
+                table.checkout(version["version"])
+                if word.lower() in str(table.to_arrow().to_pylist()).lower():
+                    found.append(f"{path.stem} {version['version']}")
+        return found
+
+    return find
 
 
 @pytest.fixture

@@ -21,3 +21,9 @@ def subject(text: str) -> frozenset[str]:
     skipped = () if is_vietnamese(text) else FUNCTION_WORDS
     words = (fold(word) for word in WORD.findall(text[:_READ]))
     return frozenset(word_terms(_PAST.get(w, w))[0] for w in words if w not in skipped) - _FRAMING
+
+
+def is_inflected_verb(word: str) -> bool:
+    """By its look: "Upgraded", "Sent" and "Testing", but not "Fred" or "Ming"."""
+    lower = word.lower()
+    return lower in _PAST or (lower.isalpha() and lower[3:].endswith(("ed", "ing")))

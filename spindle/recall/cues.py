@@ -104,6 +104,7 @@ def _names(question: Question, index: Index, tuning: Tuning) -> Iterator[Cue]:
             continue
         heads = index.graph.arcs_from(np.array([index.graph.by_key[key]]), _COMMON_NAME).heads
         heads = heads[heads >= 0]
+        heads = heads[~index.is_summary[heads]]
         # In talk a name mostly addresses someone, and says nothing about them.
         if len(slots := np.unique(heads[~index.memories["turn"][heads]])):
             yield Cue("name", name, slots, tuning.name_cue / len(slots) ** tuning.cue_sharing)

@@ -19,8 +19,9 @@ from spindle.recall.activation import spread
 from spindle.recall.cues import Cue, find_cues
 from spindle.recall.familiarity import familiarity
 from spindle.recall.index import Index
-from spindle.recall.postings import Floats
-from spindle.recall.precedence import best_of, weighed, with_copies
+from spindle.recall.overviews import give_way
+from spindle.recall.postings import Floats, best_of
+from spindle.recall.precedence import weighed, with_copies
 from spindle.recall.priming import priming
 from spindle.recall.question import Question
 from spindle.recall.ranking import Candidates, eligible, hits
@@ -80,6 +81,7 @@ class Engine:
             standings = np.maximum(standings, primed)
         if index.states:
             standings = weighed(standings, index, tuning)
+            visible = give_way(standings, visible, index, tuning)
         standings[~visible] = -np.inf
         if not match.by_cues_alone:  # a filter can leave only what is below the scope's average
             standings += max(1 - standings.max(), 0)

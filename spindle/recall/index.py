@@ -85,6 +85,10 @@ class Index:
         return np.asarray(self.listed & ~archived)
 
     @cached_property
+    def is_summary(self) -> Mask:
+        return np.asarray(self.states["kind"] == KINDS["summary"])
+
+    @cached_property
     def energy(self) -> Floats:
         return self._ageing.energy(*(self.states[name] for name in ("birth", "loss", "restored")))
 

@@ -104,7 +104,8 @@ class Neighbourhood:
 
     def _leaving_concepts(self, arcs: Arcs) -> Floats:
         others = np.maximum(arcs.fan - (arcs.ways == MENTIONS_BACK), 1)  # than the one it came by
-        open_to = (arcs.heads < 0) | self._visible[np.maximum(arcs.heads, 0)]
+        slots = np.maximum(arcs.heads, 0)
+        open_to = (arcs.heads < 0) | (self._visible[slots] & ~self._index.is_summary[slots])
         return np.asarray(open_to / others ** self._fan_power[arcs.ways])
 
     def _leaving_memories(self, arcs: Arcs) -> Floats:

@@ -103,3 +103,10 @@ def grown(array: NDArray[Any], size: int, fill: object = 0) -> NDArray[Any]:
     if fill:
         larger[len(array) :] = fill
     return larger
+
+
+def best_of(values: Floats, count: int) -> Ints:
+    """The positions of the largest finite values. Equal ones keep the order they were stored in."""
+    least = np.partition(values, -count)[-count] if count < len(values) else -np.inf
+    slots = np.flatnonzero(values >= max(least, np.finfo(float).min))
+    return slots[np.argsort(-values[slots], kind="stable")[:count]]

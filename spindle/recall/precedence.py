@@ -6,9 +6,8 @@ import numpy as np
 
 from spindle.language import tags
 from spindle.language.claims import compare
-from spindle.recall.graph import SUMMARY_OF
 from spindle.recall.index import Index
-from spindle.recall.postings import Floats, Ints
+from spindle.recall.postings import Floats, Ints, best_of
 from spindle.recall.states import KINDS
 from spindle.recall.words import WordMatch
 from spindle.store.notes import may_update
@@ -26,7 +25,6 @@ def weighed(standings: Floats, index: Index, tuning: Tuning) -> Floats:
     copies, survivors = states.pointers("survivor")
     np.maximum.at(standings, survivors, standings[copies])
     factor = 1 + tuning.confirmed * np.minimum(states["confirmed"], _MOST_CONFIRMATIONS)
-    factor[states["kind"] == KINDS["summary"]] *= tuning.summary
     factor[index.memories.tagged(tags.QUESTION)] *= tuning.question
     return np.where(standings > 0, standings * factor, standings)
 
@@ -91,18 +89,3 @@ def newer_first(
         if certain or (relation in ("update", "unsure") and not singled_out):
             evidence.hand_on(old, new, tuning.overtaken)
             contested.add(new)
-
-
-def is_redundant(slot: int, ahead: list[int], index: Index) -> bool:
-    """A summary only repeats the memories that it covers, if one of them ranks ahead of it."""
-    if not ahead or index.states["kind"][slot] != KINDS["summary"]:
-        return False
-    arcs = index.graph.arcs_from(np.array([slot]))
-    return bool(np.isin(ahead, arcs.heads[arcs.ways == SUMMARY_OF]).any())
-
-
-def best_of(values: Floats, count: int) -> Ints:
-    """The positions of the largest finite values. Equal ones keep the order they were stored in."""
-    least = np.partition(values, -count)[-count] if count < len(values) else -np.inf
-    slots = np.flatnonzero(values >= max(least, np.finfo(float).min))
-    return slots[np.argsort(-values[slots], kind="stable")[:count]]

@@ -12,8 +12,8 @@ import numpy as np
 from spindle.recall import lookup
 from spindle.recall.activation import Spread
 from spindle.recall.index import Index
-from spindle.recall.postings import Floats, Ints, Mask
-from spindle.recall.precedence import Evidence, age, best_of, is_redundant, newer_first
+from spindle.recall.postings import Floats, Ints, Mask, best_of
+from spindle.recall.precedence import Evidence, age, newer_first
 from spindle.recall.request import Request
 from spindle.recall.similarity import Match
 from spindle.results import FoundBy, Hit
@@ -70,7 +70,7 @@ def hits(
     scores, (similarity, activation) = evidence.scores(), evidence.parts
     results = []
     step = cache(partial(lookup.step, index))  # paths share their first steps
-    best = _each_once(scores + nudge, request.limit, index)
+    best = _one_for_each_record(scores + nudge, request.limit, index)
     paths = spread.paths(best) if spread and alpha < 1 else {}
     for slot in best:
         if (score := float(scores[slot]) * found.familiarity) < request.min_score:
@@ -93,18 +93,12 @@ def hits(
     return results
 
 
-def _each_once(scores: Floats, limit: int, index: Index) -> list[int]:
-    """One hit for the chunks of a record, and none for a summary of what is a hit already."""
+def _one_for_each_record(scores: Floats, limit: int, index: Index) -> list[int]:
     wholes = index.memories["whole"]
     count = 3 * limit
     while True:
         slots = best_of(scores, count)
-        chosen: list[int] = []
-        for slot in slots[np.sort(np.unique(wholes[slots], return_index=True)[1])].tolist():
-            if not (index.states and is_redundant(slot, chosen, index)):
-                chosen.append(slot)
-            if len(chosen) == limit:
-                return chosen
-        if len(slots) < count:
-            return chosen
+        firsts = np.sort(np.unique(wholes[slots], return_index=True)[1])
+        if len(firsts) >= limit or len(slots) < count:
+            return [int(slot) for slot in slots[firsts[:limit]]]
         count *= 4

@@ -9,6 +9,7 @@ from itertools import combinations
 
 from spindle.language import tags
 from spindle.language.claims import Verdict, compare
+from spindle.language.claims.verdicts import SAME_WORDS
 from spindle.language.detect import is_latin, is_vietnamese
 from spindle.settings import Settings
 from spindle.sleep.chains import chain
@@ -107,7 +108,9 @@ def _verdict(id: str, other: str, draft: Draft) -> Verdict | None:
     was, now = (draft.state(note["id"]).kind for note in (earlier, later))
     if not may_update(earlier, later) or (was == "task") != (now == "task"):
         return None
-    verdict = compare(earlier["text"], later["text"])
+    verdict = (
+        SAME_WORDS if earlier["text"] == later["text"] else compare(earlier["text"], later["text"])
+    )
     if verdict.relation == "same":
         # "Tomorrow", said on two days, is two days.
         twice = was == now == "episode" and later["at"] - earlier["at"] > _ONE_EVENT

@@ -9,7 +9,7 @@ from spindle.ids import make_id
 from spindle.language import tags
 from spindle.language.citations import citations
 from spindle.language.mentions import article_key, mentioned
-from spindle.language.work import subject
+from spindle.language.work import is_inflected_verb, subject
 from spindle.recall import lookup
 from spindle.recall.index import Index
 from spindle.results import Hit
@@ -30,11 +30,16 @@ def add_node(entry: Entry, node: dict[str, Any], *, pinned: bool = False) -> Non
     entry.nodes.append(node)
     entry.states.append(State(id, node["kind"], pinned, settled=False, restored_at=entry.stored_at))
     cited = {article_key(c.laws[0], c.article): c.written for c in citations(text) if c.laws}
-    named = [pair for pair in (cited | mentioned(text)).items() if subject(pair[1])]  # not "TODO"
+    named = [pair for pair in (cited | mentioned(text)).items() if _is_a_name(pair[1], text)]
     for key, name in named[:_MOST_CONCEPTS]:
         concept = {"id": make_id("concept", key), "key": key, "text": name}
         entry.concepts.append(concept | {"stored_at": node["stored_at"]})
         entry.edges.append(Edge(id, "mentions", concept["id"]))
+
+
+def _is_a_name(name: str, text: str) -> bool:
+    """Notes open with "TODO" or a verb, and a capital there makes no concept."""
+    return bool(subject(name)) and not (text.startswith(name) and is_inflected_verb(name))
 
 
 def associate(entry: Entry, hits: Sequence[Hit], previous: str | None) -> None:
