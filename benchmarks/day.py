@@ -14,7 +14,6 @@ from pathlib import Path
 from statistics import median
 from typing import Annotated
 
-import lancedb
 import pyarrow as pa
 import typer
 
@@ -42,6 +41,8 @@ def main(records: Path, notes: Annotated[int, typer.Option(help="To pile up.")] 
 
 
 def _timed(memory: Memory, texts: Iterator[str], scratch: Path) -> list[list[str]]:
+    import lancedb  # after Spindle's store, which quietens its log
+
     embedder, held = load_embedder(memory.settings.embedder), len(memory.items())
 
     def row(text: str) -> pa.Table:

@@ -92,7 +92,7 @@ def _in_context(corpus: Corpus, memory: Memory) -> list[float]:
 def _by_cosine(corpus: Corpus, records: Sequence[Record]) -> list[float]:
     """Its lines have a date, an author and the text. They spend nothing on ids or headings."""
     embedder = load_embedder(Settings().embedder)
-    vectors = embedder.embed([record.text for record in records])
+    vectors = embedder.embed([f"{record.author}: {record.text}" for record in records])
     costs = [count_tokens(f"{r.at:%Y-%m-%d} {r.author}: {r.text}\n") for r in records]
     shares = []
     for query in corpus.queries:

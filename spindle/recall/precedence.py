@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from spindle.language import tags
-from spindle.language.claims import compare
+from spindle.language.claims import compare, overtakes
 from spindle.recall.index import Index
 from spindle.recall.postings import Floats, Ints, best_of
 from spindle.recall.states import KINDS
@@ -66,7 +66,7 @@ def age(evidence: Evidence, index: Index, tuning: Tuning) -> None:
 
 
 def newer_first(
-    evidence: Evidence, best: Ints, words: WordMatch, index: Index, tuning: Tuning
+    evidence: Evidence, best: Ints, question: str, words: WordMatch, index: Index, tuning: Tuning
 ) -> None:
     """Among the best notes, one that may be the update of another goes ahead of it. This covers
     the time before a night has compared them, and the pairs of which it was not sure."""
@@ -83,9 +83,18 @@ def newer_first(
         earlier, later = rows[old], rows[new]
         if old not in contested or not may_update(earlier, later):
             continue
-        relation = compare(earlier["text"], later["text"]).relation
-        certain = relation == "update" and not states.of(later["id"]).settled
-        singled_out = words.bits[old] & ~words.bits[new]
-        if certain or (relation in ("update", "unsure") and not singled_out):
+        if states["confirmed"][old] > states["confirmed"][new] and (
+            compare(earlier["text"], later["text"]).relation != "update"
+        ):  # the user's word counts for more than a suspicion
+            continue
+        asked = set(words.words_of(old))
+        if overtakes(
+            earlier["text"],
+            later["text"],
+            asked=asked,
+            missing=asked.difference(words.words_of(new)),
+            question=question,
+            kept_apart=states.of(later["id"]).settled,
+        ):
             evidence.hand_on(old, new, tuning.overtaken)
             contested.add(new)

@@ -66,7 +66,7 @@ def hits(
     if index.states:
         age(evidence, index, tuning)
         rivals = best_of(evidence.scores() + nudge, _RIVALS)
-        newer_first(evidence, rivals, match.words, index, tuning)
+        newer_first(evidence, rivals, request.question, match.words, index, tuning)
     scores, (similarity, activation) = evidence.scores(), evidence.parts
     results = []
     step = cache(partial(lookup.step, index))  # paths share their first steps

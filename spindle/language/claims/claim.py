@@ -32,6 +32,7 @@ class Claim:
     changed: bool  # its verb reports a change: "moved", "was renamed"
     stopped: bool  # its verb reports an end: "quit", "was cancelled"
     doubtful: bool  # asked, supposed, wished or reported
+    cues: frozenset[str]  # the words in its sentence that hint at a change
 
     @cached_property
     def words(self) -> Words:
@@ -66,6 +67,10 @@ class Claim:
         return self.stopped or self.has("negation", "ended")
 
     @property
+    def passive(self) -> bool:
+        return any_has(self.predicate, "passive") or (self.copular and self.verb_is("past"))
+
+    @property
     def marked(self) -> bool:
         """It says that something is not as it was."""
         return self.changed or self.stopped or self.has("now", "news", "ended", "instead")
@@ -95,6 +100,10 @@ def lacking(words: Iterable[Word], others: frozenset[str]) -> list[Word]:
 
 def any_has(words: Iterable[Word], *tags: str) -> bool:
     return any(word.has(*tags) for word in words)
+
+
+def sorts(words: Iterable[Word]) -> set[str]:
+    return {sort_of(word) for word in words}
 
 
 def sort_of(word: Word) -> str:

@@ -34,11 +34,7 @@ def compare(earlier: str, later: str) -> Verdict:
         return verdicts.SAME_WORDS if earlier == later else verdicts.SEPARATE
     if max(len(earlier), len(later)) > _LONGEST_NOTE:
         return verdicts.SAME_WORDS if _have_the_same_words(earlier, later) else verdicts.SEPARATE
-    reading = Reading(
-        vietnamese=_is_vietnamese(earlier) or _is_vietnamese(later),
-        accents=_has_accents(earlier) and _has_accents(later),
-    )
-    old, new = claims_of(earlier, reading), claims_of(later, reading)
+    old, new = read(earlier, later)
     if _have_the_same_words(earlier, later):
         repeat = verdicts.SAME_WORDS
     elif old and len(old) == len(new) and all(map(restates, old, new)):
@@ -46,6 +42,17 @@ def compare(earlier: str, later: str) -> Verdict:
     else:
         return _weigh(old, new)
     return verdicts.ANOTHER_DAY if any(claim.has("passing") for claim in new) else repeat
+
+
+def read(earlier: str, later: str) -> tuple[Sequence[Claim], Sequence[Claim]]:
+    """The claims of each, with both read in one language and one spelling. Code makes none."""
+    if _is_code(earlier) or _is_code(later):
+        return (), ()
+    reading = Reading(
+        vietnamese=_is_vietnamese(earlier) or _is_vietnamese(later),
+        accents=_has_accents(earlier) and _has_accents(later),
+    )
+    return claims_of(earlier, reading), claims_of(later, reading)
 
 
 def _weigh(old: Sequence[Claim], new: Sequence[Claim]) -> Verdict:
@@ -105,6 +112,7 @@ def _have_the_same_words(earlier: str, later: str) -> bool:
     )
 
 
+@lru_cache(maxsize=2048)
 def _has_accents(note: str) -> bool:
     return unaccented(note) != note
 

@@ -12,9 +12,12 @@ from spindle.language.normalise import fold
 from spindle.language.terms import word_terms
 
 _INFLECTION = re.compile(r"(?<=..)(?:(?<=([bdgmnprt]))\1(?:ed|ing)|i?ed?|y?ing|y)$")
+_DERIVATION = re.compile(r"(?<=[a-z]{4})(?:at)?(?:[eo]r|ion|ment|al|e)?$")
 _TONES = re.compile("[\u0300\u0301\u0303\u0309\u0323]")
+_CUES = ("now", "news", "ended", "instead", "change", "end", "revised", "unsettling")
 _LONGEST_PHRASE = 4  # words
 _LONGEST_FALSE_FRIEND = 3  # letters: "day", "tin" and "ban" are Vietnamese in a Vietnamese note
+SHAPES = frozenset({"past", "head_first"})  # tags that a word has without being on any list
 
 
 class Reading(NamedTuple):
@@ -32,6 +35,11 @@ class Word(NamedTuple):
     topics: frozenset[str] = frozenset()
     role: str = ""  # the sort of preposition that governs it
     phrase: int = 0  # shared by words with no preposition, copula or comma between them
+
+    @property
+    def root(self) -> str:
+        """Equal for a verb and the nouns that are made from it: approve, approver, approval."""
+        return _DERIVATION.sub("", self.key)
 
     def has(self, *tags: str) -> bool:
         return not self.tags.isdisjoint(tags)
@@ -69,7 +77,7 @@ class Lexicon:
         """The longest known phrase that opens the tokens, or else the first, and its length."""
         for length in range(min(len(tokens), _LONGEST_PHRASE), 1, -1):
             word = self.word(tokens[:length])
-            if word.tags - {"past"} or word.kinds or word.topics or word.key in self._synonyms:
+            if word.tags - SHAPES or word.kinds or word.topics or word.key in self._synonyms:
                 return word, length
         return self.word(tokens[:1]), 1
 
@@ -81,6 +89,10 @@ class Lexicon:
         regular = first.endswith("ed") and _stem(first) != first
         if not self._reading.vietnamese and (regular or first in self._present):
             tags.add("past")
+        if self._reading.vietnamese:
+            tags.add("head_first")  # a noun comes before the words that narrow it down
+        if not tags.isdisjoint(_CUES):
+            tags.add("cue")
         kinds, topics = self._kinds.get(key, ()), self._topics.get(key, ())
         return Word(key, " ".join(tokens), frozenset(tags), frozenset(kinds), frozenset(topics))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 
-from spindle.language.claims.claim import TIMES, VERBS, Claim, Tense, any_has
+from spindle.language.claims.claim import TIMES, VERBS, Claim, Tense, any_has, keys
 from spindle.language.claims.lexicon import Reading, Word
 from spindle.language.claims.words import words_of
 from spindle.language.sentences import sentence_spans
@@ -21,11 +21,13 @@ _SPOKEN = ("i", "we")
 def claims_of(note: str, reading: Reading) -> tuple[Claim, ...]:
     claims: list[Claim] = []
     for start, end in sentence_spans(note):
-        words = _without_preamble(words_of(note[start:end], reading))
+        words = words_of(note[start:end], reading)
+        cues = keys(word for word in words if word.has("cue"))
+        words = _without_preamble(words)
         doubtful = "?" in note[start:end] or _asks(words) or any_has(words, "doubt", "question")
         previous = None
         for clause in _clauses(words, reading):
-            previous = _claim(clause, reading, previous, doubtful=doubtful)
+            previous = _claim(clause, reading, previous, cues, doubtful=doubtful)
             claims += [previous] if previous.words else []
     return tuple(claims)
 
@@ -75,7 +77,7 @@ def _predicate_start(words: Sequence[Word], reading: Reading) -> int | None:
     if opens_with_change:
         return first
     verbs = [i for i in range(first + 1, len(words)) if _may_be_verb(words, i, reading)]
-    helpers = (*_HELPERS, "negation", "ended") if reading.vietnamese else _HELPERS
+    helpers = (*_HELPERS, "negation", "ended", "passive") if reading.vietnamese else _HELPERS
     signs = (
         [i for i, word in enumerate(words) if word.has(*helpers)],
         [i + 1 for i, word in enumerate(words) if _opens_main_clause(words, i)],
@@ -109,10 +111,19 @@ def _may_be_verb(words: Sequence[Word], position: int, reading: Reading) -> bool
     return word.has(*VERBS) and (inflected or before.text.endswith("s") or before.has(*_ADVERBS))
 
 
-def _claim(words: list[Word], reading: Reading, previous: Claim | None, *, doubtful: bool) -> Claim:
+def _claim(
+    words: list[Word],
+    reading: Reading,
+    previous: Claim | None,
+    cues: frozenset[str],
+    *,
+    doubtful: bool,
+) -> Claim:
     start = _predicate_start(words, reading)
     if start is None:
-        return Claim(tuple(_phrased(words)), (), None, "present", False, False, False, doubtful)
+        return Claim(
+            tuple(_phrased(words)), (), None, "present", False, False, False, doubtful, cues
+        )
     rest = words[start:]
     at = next((i for i in range(len(rest)) if not _precedes_verb(rest, i)), len(rest))
     helpers = rest[:at]
@@ -131,7 +142,7 @@ def _claim(words: list[Word], reading: Reading, previous: Claim | None, *, doubt
     changed = verb is not None and verb.has("change") and done
     stopped = verb is not None and verb.has("end") and done
     doubtful = doubtful or (verb is not None and verb.has("intent") and not verb.has("past"))
-    return Claim(subject, predicate, verb, tense, copular, changed, stopped, doubtful)
+    return Claim(subject, predicate, verb, tense, copular, changed, stopped, doubtful, cues)
 
 
 def _precedes_verb(words: Sequence[Word], position: int) -> bool:
@@ -160,8 +171,14 @@ def _phrased(words: Sequence[Word], *, after: int = 0) -> list[Word]:
         # "On" governs nothing in "the flag is on", and is then a word like any other.
         governs = following is not None and not following.has("copula", "pause", "place", "now")
         opened = next((name for name in _ROLES if name in word.tags and governs), None)
-        if opened or word.has("copula", "pause", "owner") or (kept and word.text == "I"):
+        if (
+            opened
+            or word.has("copula", "pause", "owner", "passive", "naming")
+            or (kept and word.text == "I")
+        ):
             role, phrase = opened or "", phrase + 1
+        elif word.has(*_ARTICLES) and kept and kept[-1].phrase == phrase and kept[-1].has(*TIMES):
+            role, phrase = "", phrase + 1  # "On Monday the shop …"
         if word.has("owner") and kept:
             kept[-1] = kept[-1]._replace(role="of")
         elif word.has(*_ARTICLES) and following:

@@ -1,35 +1,41 @@
-"""Whether a claim says what another does: the same words, in an order that means the same."""
+"""Whether a claim says what another does, judged by what does not differ between them.
 
-from collections import Counter
+Every content word and value has its counterpart, so only the frame around them may change, and
+nobody has taken another's part.
+"""
+
+import re
 from collections.abc import Sequence
 from itertools import combinations, pairwise
 
 from spindle.language.claims.claim import TIMES, VERBS, Claim, any_has, keys, lacking
 from spindle.language.claims.lexicon import Word
 
-_Pairs = list[tuple[Word, Word]]
 _SIZES = ("kb", "mb", "gb", "tb")  # bits or bytes
 _LONGEST = 40  # words in a claim whose order is worth working out
+_FRAME = ("frame", "now", "still", "passive", "to", "by")
+_SUPPORTS = ("support_verb", "support_noun", "self", "deictic", "means", "universal", "cycle")
+_PERSONS = ("name", "opener", "qualifier")
+_DOER = re.compile(r"[eo]rs?$")
 
 
 def restates(earlier: Claim, later: Claim) -> bool:
-    if not _stand_alike(earlier, later) or len(earlier.keys ^ later.keys) > 1:
+    if not _stand_alike(earlier, later) or max(len(earlier.words), len(later.words)) > _LONGEST:
         return False
-    if _is_passive(earlier) != _is_passive(later) and not earlier.has("trait"):
-        passive, active = (earlier, later) if _is_passive(earlier) else (later, earlier)
-        return _is_passive_of(passive, active)
     first, second = _essential(earlier, later), _essential(later, earlier)
-    if Counter(word.key for word in first) != Counter(word.key for word in second):
+    if not first or sorted(w.root for w in first) != sorted(w.root for w in second):
         return False
     pairs = _paired(first, second)
+    pivots = _pivots(earlier, later)
+    reframed = keys(earlier.words) != keys(later.words) or bool(pivots)
     return (
-        len(pairs) <= _LONGEST
-        and _verbs_agree(earlier, later)
+        _frames_agree(earlier, later)
         and all(_is_one_word(*pair, verbs=(earlier.verb, later.verb)) for pair in pairs)
-        and _binders_agree(first, second)
-        and _roles_agree(first, second, loosely=earlier.has("trait"))
-        and _order_is_harmless(first, second)
+        and _bound(first) == _bound(second)
+        and _roles_agree(first, second, reframed=reframed)
+        and _order_is_harmless(first, second, pivots)
         and _sides_agree(earlier, later)
+        and not (_turns_the_tables(earlier, later) or _turns_the_tables(later, earlier))
     )
 
 
@@ -39,12 +45,11 @@ def extends(earlier: Claim, later: Claim) -> bool:
         return False
     if keys(earlier.about) != keys(later.about) or later.has("loose") or not earlier.says:
         return False
-    if not _verbs_agree(earlier, later) or any_has(
-        lacking(later.says, earlier.keys), "state", "modal"
-    ):
+    if _turns_the_tables(earlier, later) or _turns_the_tables(later, earlier):
         return False
     remaining = (word.key for word in later.says)
-    return all(word.key in remaining for word in earlier.says)
+    added = lacking(later.says, earlier.keys)
+    return all(w.key in remaining for w in earlier.says) and not any_has(added, "state", "modal")
 
 
 def spelled_alike(first: str, second: str) -> bool:
@@ -56,23 +61,20 @@ def spelled_alike(first: str, second: str) -> bool:
 
 
 def _stand_alike(earlier: Claim, later: Claim) -> bool:
-    return all(
-        getattr(earlier, trait) == getattr(later, trait)
-        for trait in ("tense", "doubtful", "negated")
+    if (earlier.doubtful, earlier.negated) != (later.doubtful, later.negated):
+        return False
+    tenses = {earlier.tense, later.tense}
+    # "It is written in Go" is what "We wrote it in Go" has left behind.
+    lasting = any(
+        c.tense == "present" and c.passive and c.verb_is("make") for c in (earlier, later)
     )
+    return len(tenses) == 1 or tenses == {"past", "perfect"} or (lasting and "past" in tenses)
 
 
 def _essential(claim: Claim, other: Claim) -> list[Word]:
-    """Without what a restatement may leave out, and with "B and A" as "A and B"."""
-
-    def optional(word: Word) -> bool:
-        if word.has("now", "still") or word.key == "to":
-            return True
-        if word.has("auxiliary", "passive"):  # "is allergic" and "has an allergy"
-            return claim.has("trait")
-        return word is claim.words[0] and word.has("possessive") and other.words[0].has("definite")
-
-    words = [word for word in claim.words if not optional(word)]
+    """Without its frame, and with "B and A" as "A and B"."""
+    spare = [word for word in _unmatched(claim, other) if word.has(*_SUPPORTS)]
+    words = [word for word in claim.words if not word.has(*_FRAME) and word not in spare]
     if len(words) > 3 and words[-2].has("joiner") and not words[-1].has(*TIMES):
         before, first, joiner, second = words[-4:]
         if (before is claim.verb or before.phrase != first.phrase) and second.key < first.key:
@@ -80,68 +82,107 @@ def _essential(claim: Claim, other: Claim) -> list[Word]:
     return words
 
 
-def _paired(first: Sequence[Word], second: Sequence[Word]) -> _Pairs:
+def _unmatched(claim: Claim, other: Claim) -> list[Word]:
+    known = set(map(_identity, other.words))
+    return [word for word in claim.words if _identity(word) not in known]
+
+
+def _frames_agree(earlier: Claim, later: Claim) -> bool:
+    """A supporting word may come or go, but not give way to another of its sort."""
+    ours, theirs = _unmatched(earlier, later), _unmatched(later, earlier)
+    for sort in ("doing", "support_noun", "self", "deictic", "means", "cycle"):
+        was, now = (keys(w for w in words if w.has(sort)) for words in (ours, theirs))
+        if was and now and was != now:
+            return False
+    for unmatched, other in ((ours, later), (theirs, earlier)):
+        # To have a doctor is not to be one, nor is to live in Rome to be there.
+        personal = not other.about or (len(other.about) == 1 and other.about[0].has(*_PERSONS))
+        stative = other.copular and not other.passive and not other.has("trait", "frame", "deictic")
+        if (
+            any_has(unmatched, "support_verb")
+            and stative
+            and (personal or other.verb_is("indefinite"))
+        ):
+            return False
+        # "Every" and "weekly" add nothing only to what is a rule already.
+        general = other.tense == "present" and not other.negated
+        plural = any(word.text.endswith("s") and word is not other.verb for word in other.words)
+        if any_has(unmatched, "universal") and not (general and (plural or other.has(*TIMES))):
+            return False
+        if any_has(unmatched, "cycle") and not (general and other.has("clock", "day")):
+            return False
+    return True
+
+
+def _paired(first: Sequence[Word], second: Sequence[Word]) -> list[tuple[Word, Word]]:
     """Each word with its counterpart. Repeated words are paired in the order that they come."""
-    return list(zip(sorted(first, key=_identity), sorted(second, key=_identity), strict=True))
+    return list(zip(sorted(first, key=_identity), sorted(second, key=_identity), strict=False))
 
 
 def _identity(word: Word) -> tuple[str, bool]:
-    return word.key, word.has("possessive")
+    return word.root, word.has("possessive")
 
 
 def _is_one_word(first: Word, second: Word, *, verbs: tuple[Word | None, ...]) -> bool:
     if not spelled_alike(first.text, second.text):
         return False
     if first.has("name", "opener") and second.has("name", "opener"):  # Robert is not Roberts
-        lengths = len(first.text), len(second.text)
-        abbreviated = first.text.isupper() or second.text.isupper() or bool(first.kinds)
-        return abbreviated or lengths[0] == lengths[1]
+        abbreviated = (
+            first.text.isupper() or second.text.isupper() or bool(first.kinds) or first.has(*TIMES)
+        )
+        return abbreviated or len(first.text) == len(second.text)
+    if first.key != second.key:  # a noun may stand for its verb, but "import" is no "importer"
+        return (first in verbs) != (second in verbs) or any_has((first, second), "past", *VERBS)
     return first in verbs or second in verbs or first.has("past") == second.has("past")
 
 
-def _verbs_agree(earlier: Claim, later: Claim) -> bool:
-    """ "Ben is the owner of it" is "Ben owns it", and "Ben's owner is it" is not."""
-    if earlier.copular == later.copular or earlier.has("trait"):
-        return True
-    if earlier.verb is None or later.verb is None:
-        return True
-    return earlier.verb.key == later.verb.key
+def _bound(words: Sequence[Word]) -> list[tuple[str, str]]:
+    """What "only", "not" and "before" are said of."""
+    pairs = pairwise(word for word in words if not word.has("means"))
+    return sorted((word.root, then.root) for word, then in pairs if word.has("binder"))
 
 
-def _binders_agree(first: Sequence[Word], second: Sequence[Word]) -> bool:
-    """ "Only", "not" and "before" have the same word after them."""
-
-    def bound(words: Sequence[Word]) -> list[tuple[str, str]]:
-        return sorted((word.key, then.key) for word, then in pairwise(words) if word.has("binder"))
-
-    return bound(first) == bound(second)
-
-
-def _roles_agree(first: Sequence[Word], second: Sequence[Word], *, loosely: bool) -> bool:
+def _roles_agree(first: Sequence[Word], second: Sequence[Word], *, reframed: bool) -> bool:
     """The same owner, the same destination, the same place."""
     ours, theirs = ([w for w in words if not w.has(*TIMES)] for words in (first, second))
     for role in {word.role for word in ours} & {word.role for word in theirs} - {""}:
-        one, other = (keys(w for w in words if w.role == role) for words in (ours, theirs))
+        one, other = ({w.root for w in words if w.role == role} for words in (ours, theirs))
         if not (one <= other or other <= one):
             return False
-    unmoved = [word.key for word in ours] == [word.key for word in theirs]
+    moved = [word.root for word in ours] != [word.root for word in theirs]
     for word, counterpart in _paired(ours, theirs):
         roles = {word.role, counterpart.role}
-        if len(roles) == 1 or "of" in roles or loosely or roles == {"", "to"}:
+        if len(roles) == 1 or "of" in roles or roles == {"", "to"}:
             continue
-        # A phrase that is moved to the front has no clear end, so only its absence is forgiven.
-        if unmoved or "" not in roles:
+        # A new frame may do without a preposition, but not put another in its place.
+        if not (moved or reframed) or not (roles & {"", "aside"}):
             return False
     return True
 
 
-def _order_is_harmless(first: Sequence[Word], second: Sequence[Word]) -> bool:
+def _pivots(earlier: Claim, later: Claim) -> set[str]:
+    """The verb, if one claim has it in the passive or as a noun. Others may then pass round it."""
+    if (earlier.passive, earlier.copular) == (later.passive, later.copular):
+        return set()
+    verbs = (claim.verb for claim in (earlier, later) if claim.passive == claim.copular)
+    return {verb.root for verb in verbs if verb}
+
+
+def _order_is_harmless(first: Sequence[Word], second: Sequence[Word], pivots: set[str]) -> bool:
     """Whole phrases may move. Words may not trade places, within a phrase or around another."""
-    if any(_keys_tagged(first, time) != _keys_tagged(second, time) for time in TIMES):
-        return False
-    ours, theirs = ([w for w in ws if not w.has("adverb", *TIMES)] for ws in (first, second))
-    by_key = (sorted(range(len(ws)), key=lambda i: _identity(ws[i])) for ws in (ours, theirs))
-    moves = sorted(zip(*by_key, strict=False))
+    for sort in ("number", *TIMES):
+        if [w.key for w in first if w.has(sort)] != [w.key for w in second if w.has(sort)]:
+            return False
+    ours, theirs = (
+        [
+            w
+            for w in words
+            if not w.has("adverb", "modal", "negation", "means", "support_noun", *TIMES)
+        ]
+        for words in ([w for w in each if w.root not in pivots] for each in (first, second))
+    )
+    by_root = (sorted(range(len(ws)), key=lambda i: _identity(ws[i])) for ws in (ours, theirs))
+    moves = sorted(zip(*by_root, strict=False))
     crossed = [(one, other) for one, other in combinations(moves, 2) if one[1] > other[1]]
     if {one for one, _ in crossed} & {other for _, other in crossed}:
         return False
@@ -152,37 +193,40 @@ def _order_is_harmless(first: Sequence[Word], second: Sequence[Word]) -> bool:
     )
 
 
-def _keys_tagged(words: Sequence[Word], tag: str) -> list[str]:
-    return [word.key for word in words if word.has(tag)]
-
-
 def _sides_agree(earlier: Claim, later: Claim) -> bool:
     """ "The server in Paris calls it" is not "The server calls it in Paris"."""
-    if earlier.copular or later.copular or earlier.verb is None or later.verb is None:
+    if not (earlier.verb and later.verb and earlier.verb.root == later.verb.root):
         return True
-    if any(claim.words[0].phrase for claim in (earlier, later)):  # it opens with "In …"
+    for claim in (earlier, later):
+        if claim.copular or claim.passive or claim.words[0].phrase or claim.words[0].has(*TIMES):
+            return True
+    one, other = ([w for w in c.about if not w.has("frame", *TIMES)] for c in (earlier, later))
+    return keys(one) == keys(other)
+
+
+def _turns_the_tables(one: Claim, other: Claim) -> bool:
+    """Who acts in the other is acted on in this one: "Ada pays Ben", but "Ada is paid by Ben" or
+    "Ada's payer is Ben"."""
+    doers = {w.root for w in other.words if w.role == "by"} if other.passive else set()
+    if not other.passive and not other.copular:
+        doers = {word.root for word in other.about} or {w.root for w in other.words[:1]}
+    ours, theirs = (any(w.role == "of" and w.root in doers for w in c.words) for c in (one, other))
+    names_a_post = any(w.has("holder") or _DOER.search(w.text) for w in one.words)
+    if one.copular and names_a_post and ours and not theirs:
         return True
-    one, other = (keys(w for w in claim.about if not w.has(*TIMES)) for claim in (earlier, later))
-    return one == other or earlier.words[0].has(*TIMES) or later.words[0].has(*TIMES)
-
-
-def _is_passive(claim: Claim) -> bool:
-    return claim.has("passive") or (claim.copular and claim.verb_is("past"))
-
-
-def _is_passive_of(passive: Claim, active: Claim) -> bool:
-    """Turned round, it is the other word for word. An unnamed doer can only be "we"."""
-    words = list(passive.words)
-    if passive.has("passive"):  # object, "được", doer, verb
-        mark = next(i for i, word in enumerate(words) if word.has("passive"))
-        verb = next((i for i in range(mark + 1, len(words)) if words[i].has(*VERBS)), mark)
-        turned = [*words[mark + 1 : verb + 1], *words[:mark], *words[verb + 1 :]]
-        named = verb > mark + 1
-    else:
-        verb = next(i for i, word in enumerate(words) if word is passive.verb)
-        doer = [word for word in words if word.role == "by" and not word.has("by")]
-        rest = [word for word in words[verb + 1 :] if word.role != "by"]
-        turned = [*doer, *words[len(passive.subject) : verb + 1], *passive.subject, *rest]
-        named = bool(doer) and not any_has(doer, *TIMES)
-    expected = [word.key for word in turned] if named else ["we", *(w.key for w in turned)]
-    return expected == [word.key for word in active.words]
+    if not one.passive or other.passive or one.verb is None:
+        return False
+    patient, rest = (
+        [word.root for word in words if word.role != "place" and not word.has("frame", *TIMES)]
+        for words in (one.subject, other.words)
+    )
+    if rest[: len(patient)] != patient:
+        return False
+    if one.has("passive"):  # "được" and "bị" are optional where nobody else could be acting
+        after = [word for word in one.says if word is not one.verb]
+        moved = rest[len(patient) :][:1] != [one.verb.root]
+        acts = moved or any(word.has("name", "number") and not word.role for word in after)
+        return acts or (one.verb_is("verb") and not (after and after[0].role))
+    restyled = other.verb is not None and other.verb.root != one.verb.root
+    restyled = restyled or one.has("trait")  # "scared" and "afraid"
+    return one.has("by") or not (restyled and (other.copular or other.verb_is("support_verb")))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from spindle.language.claims.claim import TIME_SORTS, Claim, any_has, keys, lacking, sort_of
+from spindle.language.claims.claim import TIME_SORTS, Claim, any_has, keys, lacking, sorts
 from spindle.language.claims.lexicon import Word
 
 _IDENTIFYING = ("name", "number", "literal", "qualifier")
@@ -11,9 +11,9 @@ _ROOT = 5  # letters
 
 
 def may_replace(earlier: Claim, later: Claim) -> bool:
-    if _leaves_it_standing(earlier, later):
+    if leaves_it_standing(earlier, later):
         return False
-    signalled = later.marked or later.has("change", "end") or later.negated != earlier.negated
+    signalled = bool(later.cues - earlier.cues) or later.marked or later.negated != earlier.negated
     if not signalled and later.bygone and not _is_news(earlier, later):
         return False
     if _are_told_apart(earlier, later) or _have_other_subjects(earlier, later):
@@ -23,13 +23,13 @@ def may_replace(earlier: Claim, later: Claim) -> bool:
         related = shared or _themes(earlier.words) & _themes(later.words)
         return bool(related or earlier.hints & later.hints) or _may_be_a_switch(earlier, later)
     old, new = lacking(earlier.says, later.keys), lacking(later.says, earlier.keys)
-    if not old and not new and earlier.keys == later.keys and _trade_places(earlier, later):
+    if _trade_places(earlier, later):
         return False
-    if _sorts(old) & _sorts(new) & {"number", *TIME_SORTS}:
+    if sorts(old) & sorts(new) & {"number", *TIME_SORTS}:
         return bool(shared or earlier.hints & later.hints)
     if _adds_to_a_list(earlier, later):
         return False
-    alike = "name" in _sorts(old) & _sorts(new) or any_has(shared, "attribute", "setting")
+    alike = "name" in sorts(old) & sorts(new) or any_has(shared, "attribute", "setting")
     same_frame = bool(keys(shared) - keys(earlier.about)) or (earlier.copular and later.copular)
     return bool(earlier.hints & later.hints) or (bool(shared) and (alike or same_frame))
 
@@ -42,11 +42,11 @@ def shared_words(earlier: Claim, later: Claim) -> list[Word]:
     ]
 
 
-def _leaves_it_standing(earlier: Claim, later: Claim) -> bool:
+def leaves_it_standing(earlier: Claim, later: Claim) -> bool:
     """It only asks or wishes, adds one more, or says that there was no change."""
     moving = later.verb_is("change", "end")
     return (
-        (later.doubtful and not earlier.doubtful)
+        (later.doubtful and not earlier.doubtful and not later.has("reported"))
         or (later.has("also") and not moving)
         or (moving and later.has("negation"))
         or (moving and later.has("modal") and not earlier.has("modal"))
@@ -54,8 +54,9 @@ def _leaves_it_standing(earlier: Claim, later: Claim) -> bool:
 
 
 def _trade_places(earlier: Claim, later: Claim) -> bool:
-    """ "Ada pays Ben" and "Ben pays Ada". The same words might else be a missed restatement."""
-    return not (earlier.copular or later.copular) and keys(earlier.about) != keys(later.about)
+    """ "Ada pays Ben" and "Ben pays Cy"."""
+    moved = keys(later.about) & keys(earlier.says) - keys(earlier.about)
+    return bool(moved) and _have_one_verb(earlier, later) and not (earlier.copular or later.copular)
 
 
 def _is_news(earlier: Claim, later: Claim) -> bool:
@@ -63,10 +64,6 @@ def _is_news(earlier: Claim, later: Claim) -> bool:
     if earlier.bygone or later.has("loose") or _have_one_verb(earlier, later):
         return False
     return bool(earlier.hints & later.hints or shared_words(earlier, later))
-
-
-def _sorts(words: Sequence[Word]) -> set[str]:
-    return {sort_of(word) for word in words}
 
 
 def _are_told_apart(earlier: Claim, later: Claim) -> bool:
@@ -114,7 +111,7 @@ def _themes(words: Sequence[Word]) -> set[str]:
 
 def _may_be_a_switch(earlier: Claim, later: Claim) -> bool:
     """ "We use Jest", then "We switched to Vitest": nothing shared but the shape."""
-    values = _sorts(earlier.says) & _sorts(later.says) - {"word", "unit"}
+    values = sorts(earlier.says) & sorts(later.says) - {"word", "unit"}
     if _have_one_verb(earlier, later):
         return True
     return not later.about and bool(values) and not earlier.verb_is("many")
