@@ -17,16 +17,16 @@ def sleep(
 ) -> Report:
     """One night on one scope. Nothing is written before `commit`, which writes all or nothing."""
     chosen = chosen_stages(stages)
-    drafted = {}
+    drafted: tasks.Drafted = {}
     with tasks.begun(store, scope, config, dry_run=dry_run) as night:
         if "consolidate" in chosen:
-            drafted["consolidate"] = tasks.consolidate(night)
+            drafted = tasks.consolidate(night, drafted)
         if "summarize" in chosen:
-            drafted["summarize"] = tasks.summarize(night)
+            drafted = tasks.summarize(night, drafted)
         if "decay" in chosen:
-            drafted["decay"] = tasks.decay(night)
-        report = tasks.commit(night)
+            drafted = tasks.decay(night, drafted)
+        report = tasks.commit(night, after=drafted)
         if "compact" in chosen:
-            tasks.compact(night)
+            tasks.compact(night, after=report)
     tasks.report(report, drafted)
     return report

@@ -1,6 +1,9 @@
-"""The stages of one scope's night."""
+"""The stages of one scope's night.
 
-from collections.abc import Iterator, Mapping
+Each takes the result of the one before, from which Prefect draws the edges of the graph.
+"""
+
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from prefect.artifacts import create_markdown_artifact
@@ -14,6 +17,8 @@ from spindle.sleep.night import Night
 from spindle.store.scope import Scope
 from tasks.artifacts import night_report
 from tasks.stage import stage, without_text
+
+Drafted = dict[str, dict[str, int]]  # by stage, how many changes of each kind
 
 
 def flow_run_name() -> str:
@@ -38,36 +43,36 @@ def begun(
 
 @stage("consolidate")
 @without_text()
-def consolidate(night: Night) -> dict[str, int]:
-    return night.consolidate()
+def consolidate(night: Night, drafted: Drafted) -> Drafted:
+    return drafted | {"consolidate": night.consolidate()}
 
 
 @stage("summarize")
 @without_text()
-def summarize(night: Night) -> dict[str, int]:
-    return night.summarize()
+def summarize(night: Night, drafted: Drafted) -> Drafted:
+    return drafted | {"summarize": night.summarize()}
 
 
 @stage("decay")
 @without_text()
-def decay(night: Night) -> dict[str, int]:
-    return night.decay()
+def decay(night: Night, drafted: Drafted) -> Drafted:
+    return drafted | {"decay": night.decay()}
 
 
 @stage("commit")
 @without_text()
-def commit(night: Night) -> Report:
+def commit(night: Night, after: Drafted) -> Report:
     return night.commit()
 
 
 @stage("compact")
 @without_text()
-def compact(night: Night) -> None:
+def compact(night: Night, after: Report) -> None:
     night.compact()
 
 
 @stage("report")
-def report(result: Report, drafted: Mapping[str, Mapping[str, int]]) -> None:
+def report(result: Report, drafted: Drafted) -> None:
     dry_run = bool(flow_run.parameters.get("dry_run"))
     markdown = night_report(result, drafted, _run_settings(), dry_run=dry_run)
     create_markdown_artifact(markdown, key="night-report")

@@ -70,7 +70,9 @@ def begun(store: str | None, scope: str | None, config: str | None) -> Iterator[
         raise
     yield (tally := Tally(Scope.at(settings.store, settings.scope).store))
     if tally.failures:
-        raise SpindleError(f"Failed for {', '.join(tally.failures)}; see the report artifact.")
+        (name, causes), *others = tally.failures.items()
+        more = f" {len(others):,} more failed; see the report artifact." * bool(others)
+        raise SpindleError(f"Scope {name}: {' '.join(causes)}{more}")
 
 
 @stage("list scopes")

@@ -21,8 +21,9 @@ def run_flow(name: str, *, verbose: bool, **parameters: Any) -> Report:
     """The flow's report, also where part of its work failed."""
     telemetry.opt_out()
     store = parameters.get("store")
-    if store and not os.environ.get("PREFECT_API_URL") and (api := presence.api_of(Path(store))):
-        os.environ["PREFECT_API_URL"] = api
+    served = presence.address_of(Path(store)) if store else None
+    if served and not os.environ.get("PREFECT_API_URL"):
+        os.environ.update(PREFECT_API_URL=served.api, PREFECT_UI_URL=served.ui)
     presence.bypass_proxies()
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_ENABLED", "true")
     # The first start sets up a database, which on a slow disk outlasts Prefect's 20 seconds.

@@ -71,13 +71,13 @@ def _serve(
             from spindle.cli.serve.watch import Watch
 
             server = stack.enter_context(joined_or_started(port, log, output))
-            name = presence.deployment_name(store)
+            label = presence.label(store)
             try:
-                ids = stack.enter_context(deployed(server.client, name, defaults, only, timetable))
+                ids = stack.enter_context(deployed(server.client, label, defaults, only, timetable))
             except httpx.HTTPError as error:
                 cause = str(error).partition("\n")[0]
                 raise SpindleError(f"Prefect did not take the deployments: {cause}") from error
-        presence.announce(store, server.api)
+        presence.announce(store, presence.Address(server.api, server.ui))
         stack.callback(presence.withdraw, store)
         _print_banner(store, only, server.ui, timetable)
         Watch(server, Runs(server, ids, output), timetable, store, only).keep()

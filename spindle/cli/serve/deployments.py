@@ -26,7 +26,7 @@ def listed() -> dict[str, str | None]:
 @contextmanager
 def deployed(
     client: SyncPrefectClient,
-    name: str,
+    store_label: str,
     defaults: Mapping[str, str | None],
     only: str | None,
     timetable: Timetable,
@@ -39,7 +39,7 @@ def deployed(
         given = {**defaults, "scope": only} if is_nightly else defaults
         ids[flow_name] = client.create_deployment(
             client.create_flow(flow),
-            name,
+            f"{flow.name}-{store_label}",
             description=description,
             parameters={k: v for k, v in given.items() if v and k in flow.parameters.properties},
             parameter_openapi_schema=flow.parameters.model_dump_for_openapi(),

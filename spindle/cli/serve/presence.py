@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import filelock
 
@@ -12,6 +13,11 @@ from spindle.ids import make_id, random_id
 
 HOST = "127.0.0.1"
 _PROBE = 2  # seconds; another command holds the lock for a moment, to see whether it is free
+
+
+class Address(NamedTuple):
+    api: str
+    ui: str
 
 
 def folder(store: Path) -> Path:
@@ -27,8 +33,8 @@ def claimed(store: Path) -> Iterator[None]:
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock.acquire()
     except filelock.Timeout:
-        where = f", with the server at {api}" if (api := api_of(store)) else ""
-        raise SpindleError(f"`spindle serve` is already running on {store}{where}.") from None
+        where = f": {address.ui}" if (address := address_of(store)) else "."
+        raise SpindleError(f"`spindle serve` is already running on {store}{where}") from None
     except OSError as error:
         raise SpindleError(f"Cannot write to the store {store}: {error.strerror}.") from error
     try:
@@ -39,28 +45,28 @@ def claimed(store: Path) -> Iterator[None]:
         lock.release()
 
 
-def announce(store: Path, api: str) -> None:
-    (folder(store) / "api").write_text(api, encoding="utf-8")
+def announce(store: Path, address: Address) -> None:
+    (folder(store) / "address").write_text("\n".join(address), encoding="utf-8")
 
 
 def withdraw(store: Path) -> None:
-    (folder(store) / "api").unlink(missing_ok=True)
+    (folder(store) / "address").unlink(missing_ok=True)
 
 
-def api_of(store: Path) -> str | None:
+def address_of(store: Path) -> Address | None:
     """None unless `serve` is running: one that was killed leaves its address, but not its lock."""
-    with suppress(OSError):
-        api = (folder(store) / "api").read_text(encoding="utf-8")
+    with suppress(OSError, ValueError):
+        api, ui = (folder(store) / "address").read_text(encoding="utf-8").splitlines()
         try:
             with filelock.FileLock(folder(store) / "lock", timeout=0):
                 return None
         except filelock.Timeout:
-            return api or None
+            return Address(api, ui)
     return None
 
 
-def deployment_name(store: Path) -> str:
-    """Stores that share a server must not take each other's runs, on one machine or several."""
+def label(store: Path) -> str:
+    """Ends its deployments' names: stores on one server must not take each other's runs."""
     token = folder(store) / "token"
     if not token.exists():
         token.write_text(random_id())

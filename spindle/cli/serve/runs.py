@@ -73,7 +73,9 @@ class Runs:
     def end(self, active: Active, *, cancelled: str | None = None) -> FlowRun | None:
         """Stop its process, and see that the run has a final state. None if it was deleted."""
         active.process.stop()
-        state: State[Any] = Crashed(message=f"Its process ended with code {active.process.exit_code}.")
+        state: State[Any] = Crashed(
+            message=f"Its process ended with code {active.process.exit_code}."
+        )
         for run in self._find(id={"any_": [active.id]}):
             # A run takes the signal to stop for a crash, and records that.
             if cancelled and run.state and (run.state.is_crashed() or not run.state.is_final()):

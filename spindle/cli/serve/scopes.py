@@ -18,6 +18,7 @@ def served(store: Path, only: str | None) -> list[Scope]:
         with suppress(SpindleError):  # the nightly run fails on a damaged one, and says why
             if commit := read_commit(folder):
                 scopes.append(Scope.at(store, commit.scope))
+    scopes.sort(key=lambda scope: scope.name)
     return [scope for scope in scopes if only is None or scope == Scope.at(store, only)]
 
 

@@ -4,11 +4,12 @@ import os
 import socket
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
+import httpx
 from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
@@ -57,7 +58,7 @@ def joined_or_started(port: int | None, log: Path, output: IO[bytes] | None) -> 
         with _client(f"{ui}/api") as client:
             server = Server(f"{ui}/api", ui, client, log, process)
             _wait_for(server)
-            yield server
+            yield replace(server, ui=_front_page(ui))
     finally:
         process.stop()
 
@@ -75,6 +76,13 @@ def _client(api: str) -> Iterator[SyncPrefectClient]:
 
 def _answers(client: SyncPrefectClient) -> bool:
     return client.api_healthcheck() is None
+
+
+def _front_page(root: str) -> str:
+    """Only the root leads on to the current UI. A link below it opens the retired one."""
+    with suppress(httpx.HTTPError):
+        root += httpx.get(root, headers={"Accept": "text/html"}).headers.get("location", "")
+    return root.rstrip("/")
 
 
 def _server_settings(port: int) -> dict[str, str]:

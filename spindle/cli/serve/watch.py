@@ -38,13 +38,15 @@ class Watch:
 
     def keep(self) -> None:
         """Until the process is told to stop, or its own server dies."""
-        self._runs.close_abandoned()
-        self._catch_up(system_clock())
-        is_cut_off = False
+        has_begun = is_cut_off = False
         try:
             while True:
                 self._server.require_alive()
                 try:
+                    if not has_begun:
+                        self._runs.close_abandoned()
+                        self._catch_up(system_clock())
+                        has_begun = True
                     self._step(system_clock())
                     is_cut_off = False
                 except ObjectNotFound:

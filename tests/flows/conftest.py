@@ -1,0 +1,62 @@
+import base64
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+import pytest
+
+
+class Prefect:
+    """A server's records, and commands run against it."""
+
+    def __init__(self, api):
+        self.api = api
+
+    def run(self, *arguments, env=None, **options):
+        environment = os.environ | {"PREFECT_API_URL": self.api} | (env or {})
+        command = [sys.executable, *map(str, arguments)]
+        return subprocess.run(command, env=environment, capture_output=True, text=True, **options)
+
+    def post(self, path, **body):
+        url = f"{self.api}/{path}"
+        while (reply := httpx.post(url, json=body, timeout=60)).status_code == 503:
+            time.sleep(0.2)  # SQLite is busy
+        return reply.raise_for_status().json()
+
+    def find(self, what, enough=bool, **filters):
+        """The server takes task runs and logs in from a queue, so they may lag."""
+        for _ in range(600):
+            if enough(found := self.post(f"{what}/filter", **filters)):
+                return found
+            time.sleep(0.2)
+        pytest.fail(f"Prefect never had the {what} that were expected. It has: {found}")
+
+    def of_run(self, what, id, enough=bool):
+        if what == "logs":
+            return self.find(what, enough, logs={"flow_run_id": {"any_": [id]}})
+        return self.find(what, enough, flow_runs={"id": {"any_": [id]}})
+
+    def subflows(self, id):
+        parent = {"parent_flow_run_id": {"any_": [id]}}
+        return self.find("flow_runs", flow_runs=parent, sort="START_TIME_ASC")
+
+    def everything_about(self, *ids):
+        """As one text, with the exceptions that Prefect has pickled."""
+        kinds = ("flow_runs", "task_runs", "artifacts", "logs")
+        kept = [json.dumps(self.of_run(what, id, lambda _: True)) for what in kinds for id in ids]
+        pickles = Path(os.environ["PREFECT_HOME"], "storage").glob("*")
+        return "".join(kept + [base64.b64decode(p.read_bytes()).decode("latin-1") for p in pickles])
+
+
+@pytest.fixture
+def prefect(prefect_api):
+    return Prefect(prefect_api)
+
+
+@pytest.fixture
+def prefect_at():
+    return Prefect
