@@ -21,6 +21,7 @@ from spindle.store.states import State
 from spindle.working.router import is_chatter
 
 _AKIN = 0.65  # the cosine from which two lasting notes are associated
+_UNRELATED = 0.35  # below this cosine, a likeness of shape is chance; real updates are above 0.4
 _AKIN_WEIGHT, _RIVAL_WEIGHT = 0.4, 0.7
 _MOST_LINKS = 3
 _ONE_EVENT = timedelta(hours=12)  # the same words, further apart, tell of two events
@@ -70,7 +71,12 @@ def _is_prunable(id: str, draft: Draft) -> bool:
 
 def _settle(id: str, near: dict[str, float], draft: Draft, settings: Settings) -> None:
     rivals = dict.fromkeys(map(draft.heir, near)) if _is_claim(id, draft) else {}
-    verdicts = {other: verdict for other in rivals if (verdict := _verdict(id, other, draft))}
+    verdicts = {
+        other: verdict
+        for other in rivals
+        if (verdict := _verdict(id, other, draft))
+        and (verdict.relation != "unsure" or near.get(other, 1) >= _UNRELATED)
+    }
     for other, verdict in verdicts.items():
         if verdict.relation == "same" and _merged(id, other, verdict.reason, draft):
             return

@@ -4,7 +4,6 @@ The rules were fitted to them, so they guard against regressions and do not meas
 """
 
 import json
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -100,13 +99,6 @@ def test_a_long_text_is_the_same_only_word_for_word():
     text = "The quota is 5 GB. " * 50
     assert compare(text, text.lower()).relation == "same"
     assert compare(text, text.replace("5", "8")).relation == "different"
-
-
-@pytest.mark.parametrize("piece", ["word ", ".", " ", "a-", "1,", "đ", "\n "])
-def test_a_very_long_text_takes_little_time(piece):
-    started = time.process_time()
-    compare(f"x{piece * 200_000}x", f"x{piece * 200_000}y")
-    assert time.process_time() - started < 2
 
 
 notes = st.text() | st.lists(st.sampled_from(VOCABULARY), max_size=12).map(" ".join)

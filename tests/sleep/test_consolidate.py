@@ -102,3 +102,10 @@ def test_a_milestone_closes_its_task_and_enables_the_next(timed, clock):
     assert links >= {("leads_to", paint.id), ("enables", party.id)}
     [snapshot] = timed.items("summary")
     assert f"Milestones:\n- {milestone.text}" in snapshot.detail
+
+
+def test_notes_that_share_only_their_shape_are_not_linked(timed, clock):
+    timed.remember("I prefer tabs to spaces.")
+    clock.advance(days=3)
+    timed.remember("We decided to keep Postgres 16 on the new cluster.")
+    assert timed.sleep().counts["linked"] == 0
