@@ -31,88 +31,19 @@ from pydantic_settings import (
 
 from spindle import project
 from spindle.errors import InvalidInput
+from spindle.settings.embedder import EmbedderSettings
+from spindle.settings.stages import (
+    EnergySettings,
+    Fading,
+    IngestSettings,
+    NightSettings,
+    RecallSettings,
+)
 from spindle.tuning import Tuning
 
+__all__ = ["EmbedderSettings", "EnergySettings", "Fading", "NightSettings", "Settings"]
+
 _PREFIX = "SPINDLE_"
-
-
-class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class EmbedderSettings(_Section):
-    provider: Literal["onnx", "litellm"] = "onnx"
-    model: str = Field(
-        "Xenova/all-MiniLM-L6-v2",
-        description="A Hugging Face repository or a folder (onnx), or a LiteLLM model name",
-    )
-    file: str = Field("onnx/model_quantized.onnx", description="The weights within it (onnx)")
-    max_tokens: int = Field(256, ge=64, description="No passage with its context is longer")
-    multilingual: bool = Field(False, description="False: trusted only on English questions")
-    api_base: str | None = Field(None, description="The server's address (litellm)")
-    api_key: SecretStr | None = Field(None, description="The server's key (litellm)")
-
-
-class IngestSettings(_Section):
-    password: SecretStr | None = Field(None, description="Tried on encrypted PDFs")
-    ocr: Literal["auto", "tesseract", "rapidocr", "off"] = Field(
-        "auto", description="`auto` takes Tesseract where it is installed"
-    )
-    ocr_languages: str | None = Field(
-        None, description="Tesseract's, such as `deu+eng`; unset tells English from Vietnamese"
-    )
-    date_order: Literal["dmy", "mdy"] | None = Field(
-        None, description="How to read 03/04/2025 in records; unset refuses it"
-    )
-
-
-class RecallSettings(_Section):
-    alpha: float = Field(0.5, ge=0, le=1, description="Similarity's share of the score")
-    min_score: float = Field(0.15, ge=0, le=1, description="Hits below it are dropped")
-
-
-class Fading(_Section):
-    birth: float = Field(gt=0, description="Energy when new, recalled or revived")
-    loss: float = Field(ge=0, description="Lost with each day in use")
-
-    @cached_property
-    def held(self) -> "Fading":
-        return Fading(birth=self.birth, loss=0)
-
-
-class EnergySettings(_Section):
-    """By kind. At no energy a memory is archived, and an association is cut."""
-
-    fact: Fading = Fading(birth=100, loss=0.03)
-    decision: Fading = Fading(birth=100, loss=0.03)
-    milestone: Fading = Fading(birth=100, loss=0.03)
-    summary: Fading = Fading(birth=100, loss=0.03)
-    covered_summary: Fading = Fading(birth=100, loss=1)  # or summaries would pile up for years
-    preference: Fading = Fading(birth=80, loss=0.1)
-    project: Fading = Fading(birth=80, loss=0.5)
-    task: Fading = Fading(birth=80, loss=0.5)  # once it is done
-    episode: Fading = Fading(birth=30, loss=1)
-    solution: Fading = Fading(birth=50, loss=0.4)
-    association: Fading = Fading(birth=80, loss=0.5)
-    episode_association: Fading = Fading(birth=30, loss=1)
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _over_the_default(cls, given: Any, about: ValidationInfo) -> Any:
-        default = cls.model_fields[about.field_name or ""].default
-        return default.model_dump() | given if isinstance(given, dict) else given
-
-
-class NightSettings(_Section):
-    at: time = Field(time(3), description="When `spindle serve` runs it, in `timezone`")
-    inbox_full: int = Field(200, ge=1, description="So many new notes and turns bring it forward")
-    summary_of: int = Field(8, ge=2, description="So many episodes, or summaries, get a summary")
-    orphan_days: float = Field(90, gt=0, description="Unlinked and unused so long is archived")
-    archive_days: float = Field(365, gt=0, description="What was only observed is then deleted")
-    retention_days: float | None = Field(
-        None, gt=0, description="The same for what was stored on purpose; unset keeps it for good"
-    )
-    undo_days: float = Field(30, gt=0, description="How long a night can be undone")
 
 
 class Settings(BaseSettings):
