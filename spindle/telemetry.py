@@ -5,6 +5,7 @@ import os
 _OPT_OUTS = {
     "DO_NOT_TRACK": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",  # or it fetches a list before a call
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",  # or it fetches a price list on import
     "LITELLM_MODE": "PRODUCTION",  # or it reads .env on import
     "ORT_DISABLE_TELEMETRY": "1",
