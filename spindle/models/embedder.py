@@ -7,9 +7,12 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from spindle.errors import InvalidInput
 from spindle.settings import EmbedderSettings
 
 Vectors = NDArray[np.float32]
+
+DEFAULT = EmbedderSettings()
 
 
 class Embedder(Protocol):
@@ -24,7 +27,10 @@ class Embedder(Protocol):
     def count_tokens(self, texts: Sequence[str]) -> list[int]: ...
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        """One unit vector for each text."""
+        """One unit vector for each text that is stored."""
+
+    def embed_question(self, text: str) -> Vectors:
+        """The unit vector to search those with. It has one dimension."""
 
 
 @cache
@@ -34,9 +40,34 @@ def load_embedder(settings: EmbedderSettings) -> Embedder:
         from spindle.models.litellm_embedder import LiteLLMEmbedder
 
         return LiteLLMEmbedder(settings)
+    if settings.provider == "sentence-transformers":
+        from spindle.models.torch_embedder import TorchEmbedder
+
+        return TorchEmbedder(settings)
     from spindle.models.onnx_embedder import OnnxEmbedder
 
     return OnnxEmbedder(settings)
+
+
+def identity_of(settings: EmbedderSettings, *details: str) -> str:
+    """Names each setting that changes vectors, unless it is at its default: scopes keep this
+    string, so a new setting must leave it as it was."""
+    changed = [
+        f"{name}={getattr(settings, name)!r}"
+        for name in ("max_tokens", "query_prefix", "document_prefix")
+        if getattr(settings, name) != getattr(DEFAULT, name)
+    ]
+    return ":".join([settings.provider, settings.model, *details, *changed])
+
+
+def room_beside(taken: int, settings: EmbedderSettings) -> int:
+    """What is left for a text once the prefix and the special tokens have `taken` theirs."""
+    if taken > settings.max_tokens // 2:
+        raise InvalidInput(
+            f"The embedder's prefix takes {taken} of its {settings.max_tokens} tokens. "
+            "Shorten it, or raise embedder.max_tokens."
+        )
+    return settings.max_tokens - taken
 
 
 def unit_length(vectors: NDArray[np.floating]) -> Vectors:

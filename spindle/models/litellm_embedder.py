@@ -6,59 +6,99 @@ from typing import Any
 
 import numpy as np
 
-from spindle import progress, telemetry
+from spindle import progress
 from spindle.errors import SpindleError
-from spindle.models.embedder import Vectors, unit_length
+from spindle.models.embedder import Vectors, identity_of, room_beside, unit_length
+from spindle.models.gateway import ModelFault, attempted, load_litellm
+from spindle.models.tokens import count_tokens
 from spindle.settings import EmbedderSettings
 
 _BATCH = 64  # texts a request; within every provider's limit
 _TIMEOUT = 60  # seconds; LiteLLM's own is ten minutes
+_LONGEST_TOKEN = 32  # characters, nearly always; bounds the work of cutting a very long text
 
 
 class LiteLLMEmbedder:
     def __init__(self, settings: EmbedderSettings) -> None:
         self._settings = settings
-        self.identity = f"litellm:{settings.model}"
-        self.room = settings.max_tokens
+        self._width: int | None = None
+        self.identity = identity_of(settings)
+
+    @cached_property
+    def room(self) -> int:
+        return room_beside(count_tokens(self._settings.document_prefix), self._settings)
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         """By OpenAI's tokenizer, which LiteLLM ships: an estimate for other models."""
-        return [len(self._litellm.encode(text=text)) for text in texts]
+        return [count_tokens(text) for text in texts]
+
+    def embed_question(self, text: str) -> Vectors:
+        return np.asarray(self._request([text], self._settings.query_prefix)[0])
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        vectors: list[list[float]] = []
+        parts = []
         for start in range(0, len(texts), _BATCH):
-            vectors += self._request(list(texts[start : start + _BATCH]))
-            progress.advance("passages", len(vectors), len(texts))
-        return unit_length(np.array(vectors))
+            batch = texts[start : start + _BATCH]
+            parts.append(self._request(batch, self._settings.document_prefix))
+            progress.advance("passages", start + len(batch), len(texts))
+        return np.concatenate(parts)
 
-    def _request(self, texts: list[str]) -> list[list[float]]:
-        settings = self._settings
+    def _request(self, texts: Sequence[str], prefix: str) -> Vectors:
+        settings, litellm = self._settings, load_litellm()
+        inputs = [prefix + self._opening(text) for text in texts]
         try:
-            reply = self._litellm.embedding(
-                model=settings.model,
-                input=texts,
-                api_base=settings.api_base,
-                api_key=settings.api_key and settings.api_key.get_secret_value(),
-                timeout=_TIMEOUT,
+            reply = attempted(
+                lambda: litellm.embedding(
+                    model=settings.model,
+                    input=inputs,
+                    api_base=settings.api_base,
+                    api_key=settings.api_key and settings.api_key.get_secret_value(),
+                    timeout=_TIMEOUT,
+                    max_retries=0,
+                ),
+                settings.retries,
             )
-        except Exception as error:  # noqa: BLE001 - each provider raises its own
-            # Not chained: a provider's message can quote the key or the text.
+        except ModelFault as fault:
+            advice = (
+                "Lower embedder.max_tokens."
+                if fault.sort == "too_long"
+                else "Check embedder.model, embedder.api_base and embedder.api_key."
+            )
             raise SpindleError(
-                f"The embedder {settings.model} did not answer ({type(error).__name__}). "
-                "Check embedder.model, embedder.api_base and embedder.api_key."
+                f"The embedder {settings.model} did not answer: {fault}. {advice}"
             ) from None
-        if len(reply.data) != len(texts):
-            raise SpindleError(
-                f"The embedder {settings.model} gave {len(reply.data)} vectors for "
-                f"{len(texts)} texts. Check that it is an embedding model."
-            )
-        return [row["embedding"] for row in sorted(reply.data, key=lambda row: row["index"])]
+        return unit_length(self._checked(reply.data or [], len(texts)))
 
-    @cached_property
-    def _litellm(self) -> Any:
-        telemetry.opt_out()
-        import litellm
+    def _opening(self, text: str) -> str:
+        """A local model reads the start of a long note. A server would refuse all of it."""
+        text = text[: self.room * _LONGEST_TOKEN]
+        while (tokens := count_tokens(text)) > self.room:
+            text = text[: len(text) * self.room // tokens]
+        return text
 
-        litellm.suppress_debug_info = True
-        return litellm
+    def _checked(self, rows: list[Any], count: int) -> Vectors:
+        """One bad vector in a scope would spoil the z-scores of every later question."""
+        if len(rows) != count:
+            raise self._unusable(f"{len(rows)} vectors for {count} texts")
+        try:
+            # Some servers number every row 0; the sort is stable, so those keep their order.
+            rows = sorted(rows, key=lambda row: row["index"] or 0)
+            widths = {len(row["embedding"]) for row in rows}
+            if len(widths | ({self._width} if self._width else set())) > 1:
+                raise self._unusable("vectors of different widths")
+            with np.errstate(over="ignore"):
+                vectors = np.array([row["embedding"] for row in rows], dtype=np.float32)
+                lengths = np.linalg.norm(vectors, axis=-1)
+        except (AttributeError, KeyError, TypeError, ValueError):
+            raise self._unusable("something other than vectors") from None
+        if vectors.ndim != 2:
+            raise self._unusable("something other than one vector for each text")
+        if not (np.isfinite(lengths) & (lengths > 0)).all():
+            raise self._unusable("a vector that is empty, zero or not finite")
+        self._width = vectors.shape[1]
+        return vectors
+
+    def _unusable(self, what: str) -> SpindleError:
+        return SpindleError(
+            f"The embedder {self._settings.model} gave {what}. Check that it is an embedding model."
+        )

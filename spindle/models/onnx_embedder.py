@@ -1,20 +1,22 @@
-"""A mean-pooled sentence embedder that runs here, on ONNX Runtime."""
+"""A sentence embedder that runs here, on ONNX Runtime."""
 
-import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
 from spindle import progress, telemetry
 from spindle.cores import usable_cores
 from spindle.errors import SpindleError
-from spindle.models.embedder import Vectors, unit_length
+from spindle.models.embedder import DEFAULT, Vectors, identity_of, room_beside, unit_length
+from spindle.models.embedder_files import ModelFiles, damaged
+from spindle.models.onnx_embedder_layout import Layout, find_layout
 from spindle.settings import EmbedderSettings
 
 # On a CPU, batches of about this many tokens were the quickest: larger ones fall out of cache.
@@ -22,26 +24,47 @@ _BATCH_TOKENS = 512
 _TOKENISED_AT_ONCE = 4096  # texts; bounds memory, and is plenty to sort by length within
 # A model of prose makes more of "build And Run" than of the pieces of "buildandrun".
 _WORD_JOINT = re.compile(r"\B(?:(?=[A-Z][a-z])(?<=[a-z])|(?=[A-Z][a-z]{2})(?<=[A-Z])|_\B)")
+_INPUTS: dict[str, Callable[[NDArray[np.int64], NDArray[np.int64]], NDArray[np.int64]]] = {
+    "input_ids": lambda ids, mask: ids,
+    "attention_mask": lambda ids, mask: mask,
+    "token_type_ids": lambda ids, mask: np.zeros_like(ids),
+    "position_ids": lambda ids, mask: mask.cumsum(axis=1) - 1,
+}
+_INTEGERS = {"tensor(int64)": np.int64, "tensor(int32)": np.int32}
+_POOLED = "sentence_embedding"  # the output of an export that includes the model's own pooling
 
 
 class OnnxEmbedder:
     def __init__(self, settings: EmbedderSettings) -> None:
+        if settings.model == DEFAULT.model and settings.pooling == "auto":
+            settings = settings.model_copy(update={"pooling": "mean"})  # known without asking
         self._settings = settings
-        self.identity = f"onnx:{settings.model}:{settings.file}"
-        self.room = settings.max_tokens - 2  # [CLS] and [SEP]
+        self._files = ModelFiles(settings.model)
+        pooling = [] if settings.pooling == "mean" else [f"pooling={settings.pooling}"]
+        self.identity = identity_of(settings, settings.file, *pooling)
+
+    @cached_property
+    def room(self) -> int:
+        prefix = self._tokenizer.encode(self._settings.document_prefix)  # with [CLS] and [SEP]
+        return room_beside(len(prefix), self._settings)
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         return [len(encoding) for encoding in self._tokenise(texts)]
 
-    def embed(self, texts: Sequence[str]) -> Vectors:
+    def embed_question(self, text: str) -> Vectors:
+        return np.asarray(self.embed([text], self._settings.query_prefix)[0])
+
+    def embed(self, texts: Sequence[str], prefix: str | None = None) -> Vectors:
+        prefix = self._settings.document_prefix if prefix is None else prefix
         if len(texts) == 1:
-            return _run(self._session_for_one, [self._framed(self._tokenise(texts)[0])])
+            tokens_of_one = self._framed(self._tokenise(texts, prefix)[0])
+            return self._run(self._session_for_one, [tokens_of_one])
         vectors: list[Any] = [None] * len(texts)
-        run, done = partial(_run, self._session_for_many), 0
+        run, done = partial(self._run, self._session_for_many), 0
         pool = ThreadPoolExecutor(usable_cores())
         try:
             for start in range(0, len(texts), _TOKENISED_AT_ONCE):
-                encodings = self._tokenise(texts[start : start + _TOKENISED_AT_ONCE])
+                encodings = self._tokenise(texts[start : start + _TOKENISED_AT_ONCE], prefix)
                 tokens = [self._framed(encoding) for encoding in encodings]
                 batches = list(_batches([len(ids) for ids in tokens]))
                 results = pool.map(run, ([tokens[i] for i in batch] for batch in batches))
@@ -54,26 +77,63 @@ class OnnxEmbedder:
             pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for them all
         return np.stack(vectors)
 
-    def _tokenise(self, texts: Sequence[str]) -> list[Encoding]:
-        texts = [_WORD_JOINT.sub(" ", text) for text in texts]
+    def _run(self, session: Any, batch: list[list[int]]) -> Vectors:
+        ids = np.zeros((len(batch), max(map(len, batch))), dtype=np.int64)
+        mask = np.zeros_like(ids)
+        for row, tokens in enumerate(batch):
+            ids[row, : len(tokens)] = tokens
+            mask[row, : len(tokens)] = 1
+        inputs = {
+            wanted.name: _INPUTS[wanted.name](ids, mask).astype(_INTEGERS[wanted.type], copy=False)
+            for wanted in session.get_inputs()
+        }
+        names = [output.name for output in session.get_outputs()]
+        name = _POOLED if _POOLED in names and self._settings.pooling == "auto" else names[0]
+        try:
+            [states] = session.run([name], inputs)
+        except Exception as error:  # its errors share no narrower base
+            raise SpindleError(
+                f"The embedder {self._settings.model} failed on {ids.shape[1]} tokens "
+                f"({type(error).__name__}). Check that it reads as many as embedder.max_tokens."
+            ) from error
+        if states.ndim == 3 and self._layout.pooling == "cls":
+            states = states[:, 0]
+        elif states.ndim == 3:
+            states = np.einsum("btd,bt->bd", states, mask.astype(np.float32))
+        if states.ndim != 2 or not np.isfinite(states).all():
+            raise SpindleError(
+                f"The output {name} of the embedder {self._settings.model} is not a vector of "
+                "finite numbers for each text. Set embedder.file to other weights."
+            )
+        return unit_length(states.astype(np.float32, copy=False))
+
+    def _tokenise(self, texts: Sequence[str], prefix: str = "") -> list[Encoding]:
+        # The prefix goes on afterwards: nomic's "search_query: " must keep its underscore.
+        texts = [prefix + _WORD_JOINT.sub(" ", text) for text in texts]
         if len(texts) == 1:  # a question: waking the thread pool would cost more than the work
             return [self._tokenizer.encode(texts[0], add_special_tokens=False)]
         return list(self._tokenizer.encode_batch_fast(list(texts), add_special_tokens=False))
 
     def _framed(self, encoding: Encoding) -> list[int]:
-        encoding.truncate(self.room)
+        encoding.truncate(
+            self._settings.max_tokens - self._tokenizer.num_special_tokens_to_add(False)
+        )
         return list(self._tokenizer.post_process(encoding).ids)
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:
-        path = self._fetch("tokenizer.json")
+        path = self._files.fetch("tokenizer.json")
         try:
-            tokenizer = Tokenizer.from_file(path)
+            tokenizer = Tokenizer.from_file(str(path))
         except Exception as error:  # it raises nothing narrower
-            raise _damaged(path) from error
+            raise damaged(path) from error
         tokenizer.no_padding()
         tokenizer.no_truncation()
         return tokenizer
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return find_layout(self._files, self._settings)
 
     @cached_property
     def _session_for_one(self) -> Any:
@@ -85,52 +145,35 @@ class OnnxEmbedder:
         return self._session(threads=1)
 
     def _session(self, threads: int) -> Any:
-        path = self._fetch(self._settings.file)
+        path = self._layout.weights
         telemetry.opt_out()
         import onnxruntime
 
-        onnxruntime.set_default_logger_severity(3)
+        onnxruntime.set_default_logger_severity(4)  # what it would log, it also raises
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         try:
-            return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+            session = onnxruntime.InferenceSession(
+                str(path), options, providers=["CPUExecutionProvider"]
+            )
         except Exception as error:  # its errors share no narrower base
-            raise _damaged(path) from error
-
-    def _fetch(self, name: str) -> str:
-        """A file of the model. The network is used only if it is not on disk."""
-        model = self._settings.model
-        if (folder := Path(model).expanduser()).is_dir():
-            if not (folder / name).is_file():
-                raise SpindleError(f"The embedder's folder {folder} has no {name}.")
-            return str(folder / name)
-        telemetry.opt_out()
-        import huggingface_hub
-
-        try:
-            if isinstance(cached := huggingface_hub.try_to_load_from_cache(model, name), str):
-                return cached
-            logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-            progress.advance(f"downloading {model}", 0, 1)
-            return str(huggingface_hub.hf_hub_download(model, name))
-        except Exception as error:  # the Hub's, its HTTP client's, or the disk's
             raise SpindleError(
-                f"Cannot download {name} of the embedder {model} from huggingface.co "
-                f"({type(error).__name__}). Check the name and connect once, or set "
-                "embedder.model to a folder that holds the model."
+                f"The embedder's file {path} is damaged, or is not for this ONNX Runtime "
+                f"({type(error).__name__}). Delete it and try again, or set embedder.file."
             ) from error
+        _require_text_inputs(session, path)
+        return session
 
 
-def _run(session: Any, batch: list[list[int]]) -> Vectors:
-    ids = np.zeros((len(batch), max(map(len, batch))), dtype=np.int64)
-    mask = np.zeros_like(ids)
-    for row, tokens in enumerate(batch):
-        ids[row, : len(tokens)] = tokens
-        mask[row, : len(tokens)] = 1
-    offered = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-    inputs = {wanted.name: offered[wanted.name] for wanted in session.get_inputs()}
-    states = session.run(None, inputs)[0]
-    return unit_length(np.einsum("btd,bt->bd", states, mask.astype(np.float32)))
+def _require_text_inputs(session: Any, path: Path) -> None:
+    """Without a mask, a text's vector would depend on the padding of its batch."""
+    types = {wanted.name: wanted.type for wanted in session.get_inputs()}
+    known = {"input_ids", "attention_mask"} <= types.keys() <= _INPUTS.keys()
+    if not known or not _INTEGERS.keys() >= set(types.values()):
+        raise SpindleError(
+            f"The embedder's file {path} takes {', '.join(list(types)[:6])}. Spindle needs one "
+            "that takes input_ids and attention_mask, and at most token_type_ids and position_ids."
+        )
 
 
 def _batches(lengths: list[int]) -> Iterator[list[int]]:
@@ -142,7 +185,3 @@ def _batches(lengths: list[int]) -> Iterator[list[int]]:
             batch = []
         batch.append(position)
     yield batch
-
-
-def _damaged(path: str) -> SpindleError:
-    return SpindleError(f"The embedder's file {path} is damaged. Delete it and try again.")

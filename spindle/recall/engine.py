@@ -134,7 +134,11 @@ class Engine:
         return Match(cosine, share, words or WordMatch.nothing(len(index.memories)), cues, trusted)
 
     def _cosine(self, text: str, vector: Floats | None, index: Index) -> Floats:
-        return index.memories.cosines(self._embedder.embed([text])[0] if vector is None else vector)
+        embedder = self._settings.embedder
+        # A caller's vector was made to be stored, so it has the document's prefix.
+        if vector is None or embedder.query_prefix != embedder.document_prefix:
+            vector = self._embedder.embed_question(text)
+        return index.memories.cosines(vector)
 
 
 def _without(cues: Sequence[Cue], question: str, index: Index) -> str | None:
