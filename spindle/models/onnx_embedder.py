@@ -96,16 +96,25 @@ class OnnxEmbedder:
                 f"The embedder {self._settings.model} failed on {ids.shape[1]} tokens "
                 f"({type(error).__name__}). Check that it reads as many as embedder.max_tokens."
             ) from error
-        if states.ndim == 3 and self._layout.pooling == "cls":
-            states = states[:, 0]
-        elif states.ndim == 3:
-            states = np.einsum("btd,bt->bd", states, mask.astype(np.float32))
+        if states.ndim == 3:
+            states = self._pooled(states, mask)
         if states.ndim != 2 or not np.isfinite(states).all():
             raise SpindleError(
                 f"The output {name} of the embedder {self._settings.model} is not a vector of "
                 "finite numbers for each text. Set embedder.file to other weights."
             )
         return unit_length(states.astype(np.float32, copy=False))
+
+    def _pooled(self, states: Vectors, mask: NDArray[np.int64]) -> Vectors:
+        """A sum serves for the mean, since only the direction is kept."""
+        if (pooling := self._layout.pooling) == "mean":
+            return np.asarray(np.einsum("btd,bt->bd", states, mask.astype(np.float32)))
+        if pooling == "cls":
+            return states[:, 0]
+        raise SpindleError(
+            f"The embedder {self._settings.model} pools by {pooling}, and the onnx provider only "
+            'by mean or cls. Set embedder.provider = "sentence-transformers", or embedder.pooling.'
+        )
 
     def _tokenise(self, texts: Sequence[str], prefix: str = "") -> list[Encoding]:
         # The prefix goes on afterwards: nomic's "search_query: " must keep its underscore.

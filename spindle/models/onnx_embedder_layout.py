@@ -65,13 +65,7 @@ def _pooling(files: ModelFiles) -> str:
     flags = [key for key, on in config.items() if key.startswith("pooling_mode_") and on]
     named = config.get("pooling_mode") or [flag.removeprefix("pooling_mode_") for flag in flags]
     modes = map(str, named if isinstance(named, list) else [named])
-    mode = " and ".join(_MODES.get(mode, mode) for mode in modes) or "mean"
-    if mode not in ("mean", "cls"):
-        raise SpindleError(
-            f"The embedder {files.model} pools by {mode}, and the onnx provider only by mean or "
-            'cls. Set embedder.provider = "sentence-transformers", or set embedder.pooling.'
-        )
-    return mode
+    return " and ".join(_MODES.get(mode, mode) for mode in modes) or "mean"
 
 
 def _external_data(weights: Path) -> set[str]:
