@@ -26,6 +26,16 @@ deployments:
       limit: 1
       collision_strategy: CANCEL_NEW
 
+  - name: backfill
+    description: Do what a model left undone. Read doubtful pages, write contexts and summaries.
+    entrypoint: flows/backfill.py:backfill
+    work_pool: *pool
+
+  - name: reembed
+    description: Move a scope to the embedder that the config names.
+    entrypoint: flows/reembed.py:reembed
+    work_pool: *pool
+
   - name: sleep
     description: One night on one scope. Consolidate, summarize, decay and compact.
     entrypoint: flows/sleep.py:sleep

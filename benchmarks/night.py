@@ -96,7 +96,7 @@ def _by_cosine(corpus: Corpus, records: Sequence[Record]) -> list[float]:
     costs = [count_tokens(f"{r.at:%Y-%m-%d} {r.author}: {r.text}\n") for r in records]
     shares = []
     for query in corpus.queries:
-        nearest = np.argsort(-vectors @ embedder.embed([query.question])[0]).tolist()
+        nearest = np.argsort(-vectors @ embedder.embed_question(query.question)).tolist()
         spent = accumulate(costs[row] for row in nearest)
         kept = {
             records[row].ref

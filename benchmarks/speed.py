@@ -14,9 +14,9 @@ import numpy as np
 from benchmarks.corpora import Corpus
 from spindle import Memory, Settings
 from spindle.ingest.document import ReadOptions
-from spindle.ingest.enrich import with_context
 from spindle.ingest.readers import read
 from spindle.models.embedder import load_embedder
+from spindle.store.passages import with_context
 
 _ROUNDS = 3
 _COLD_ROUNDS = 5
@@ -34,7 +34,7 @@ def warm_recall(corpus: Corpus, memory: Memory) -> list[str]:
 
     def floor(question: str) -> object:
         # Not `@`: BLAS threads contend with the embedder's, which would flatter the ratio.
-        return np.vecdot(vectors, embedder.embed([question])[0]).argmax()
+        return np.vecdot(vectors, embedder.embed_question(question)).argmax()
 
     memory.recall("warm up")
     floors, recalls = [], []

@@ -14,13 +14,14 @@ def ingest(
     scope: str | None = None,
     config: str | None = None,
     even_forgotten: bool = False,
+    dry_run: bool = False,
 ) -> Report:
     """Take files and folders into a scope. With no paths, the folders that it remembers.
 
     A file that cannot be read stops no other. The run then ends as failed, and raises
     `PartlyDone`, which holds the report.
     """
-    run = tasks.start(store, scope, config)
+    run = tasks.start(store, scope, config, dry_run)
     plan = tasks.plan(run, paths or [], even_forgotten)
     for batch in plan.batches:
         ready = []

@@ -1,7 +1,8 @@
-"""for each scope: ingest its remembered folders → sleep; then report"""
+"""for each scope: backfill recent days → ingest its remembered folders → sleep; then report"""
 
 from prefect import flow
 
+from flows.backfill import backfill
 from flows.ingest import ingest
 from flows.sleep import sleep
 from tasks import nightly as tasks
@@ -16,6 +17,9 @@ def nightly(store: str | None = None, scope: str | None = None, config: str | No
     """
     with tasks.begun(store, scope, config) as tally:
         for name in tasks.list_scopes(tally, scope):
+            with tally.failing_alone(name, ingesting=False):
+                if tally.has_model:
+                    backfill(store, name, config, stages=["pages", "context"], recent=True)
             with tally.failing_alone(name):
                 if tally.has_folders(name):
                     tally.ingests[name] = ingest(store=store, scope=name, config=config)

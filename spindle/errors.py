@@ -17,6 +17,10 @@ class InvalidInput(SpindleError, ValueError):
     """An argument or a setting is wrong. The command exits with 2."""
 
 
+class OtherEmbedder(SpindleError):
+    """The scope's vectors cannot be compared with this embedder's."""
+
+
 class Unreadable(SpindleError):
     """One file cannot be read. The message is the cause alone; the report adds the file's name.
 

@@ -14,6 +14,7 @@ from spindle.ingest.readers.json import json_rows
 from spindle.ingest.readers.records import field_name
 from spindle.language.normalise import clean
 from spindle.recall.engine import Engine
+from spindle.recall.index import Index
 from spindle.recall.request import LONGEST_QUESTION, Channel, Request
 from spindle.results import Failure
 from spindle.settings import Settings
@@ -69,9 +70,17 @@ def unknown_gold(scope: Scope, queries: Sequence[Query]) -> list[str]:
 
 
 def score(
-    engine: Engine, settings: Settings, queries: Sequence[Query], k: int, method: str
+    engine: Engine,
+    settings: Settings,
+    queries: Sequence[Query],
+    k: int,
+    method: str,
+    index: Index | None = None,
 ) -> Score:
-    """Only the full recall may give an empty answer: the others are at their best without."""
+    """Only the full recall may give an empty answer: the others are at their best without.
+
+    `index` is searched in place of the engine's own.
+    """
     now = system_clock().astimezone(settings.zone)
     min_score = settings.recall.min_score if method == "full" else 0
     shares, reciprocal_ranks, empty, seconds = [], [], [], []
@@ -80,7 +89,7 @@ def score(
             query.question, now, k, settings.recall.alpha, min_score, channels=METHODS[method]
         )
         started = time.perf_counter()
-        hits = engine.recall(request)
+        hits = engine.search(request, index) if index else engine.recall(request)
         seconds.append(time.perf_counter() - started)
         found = [query.gold & {hit.id, hit.ref} for hit in hits]
         shares.append(len(frozenset().union(*found)) / len(query.gold))

@@ -1,19 +1,21 @@
 """`Memory`, the one entry class: a thin front over the packages below it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar
 
 from pydantic import SecretStr
 
 from spindle.clock import Clock, system_clock
-from spindle.errors import InvalidInput
+from spindle.errors import InvalidInput, OtherEmbedder
+from spindle.models.embedder import load_embedder
+from spindle.models.following import successor
 from spindle.recall import lookup
 from spindle.recall.engine import Engine
 from spindle.recall.request import Request
-from spindle.results import Context, Hit, Item, Report, Turn
+from spindle.results import Answer, Context, Hit, Item, Report, Turn
 from spindle.settings import Settings
 from spindle.store.items import STATUSES, TIERS, require_one_of
 from spindle.store.scope import Scope
@@ -23,9 +25,31 @@ from spindle.working.reading import Reader
 
 if TYPE_CHECKING:
     from spindle.working.notebook import Notebook
+    from spindle.working.observer import Observer
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 # Ingestion, the router and the night are imported where they are used, so that a process which
 # only recalls never loads them.
+
+
+def _following(
+    method: Callable[Concatenate["Memory", P], R],
+) -> Callable[Concatenate["Memory", P], R]:
+    """For a method that embeds. If a backfill has moved the scope to another embedder since it was
+    opened, the call is made again with that one."""
+
+    @wraps(method)
+    def call(memory: "Memory", /, *arguments: P.args, **options: P.kwargs) -> R:
+        try:
+            return method(memory, *arguments, **options)
+        except OtherEmbedder:
+            if not memory._follow():
+                raise
+        return method(memory, *arguments, **options)
+
+    return call
 
 
 class Memory:
@@ -48,10 +72,10 @@ class Memory:
             self.settings.scope if scope is None else scope,
         )
         self._clock = clock or system_clock
-        self._engine = Engine(self._scope, self.settings)
-        self._reader = Reader(self._scope, self.settings, self._now, self._engine)
-        self._corrector = Corrector(self._scope, self._now, self._engine)
-        self._scope.head()  # refuses a newer format now, not at the first call
+        self._set_up()
+        commit = self._scope.head()  # refuses a newer format now, not at the first call
+        own = load_embedder(self.settings.embedder).identity
+        self._may_follow = commit is None or commit.embedder == own
 
     @property
     def store(self) -> Path:
@@ -71,13 +95,19 @@ class Memory:
         """Free the index in memory. Every write was durable when it returned."""
         self._engine.close()
 
+    @_following
     def ingest(
-        self, *paths: str | Path, password: str | None = None, even_forgotten: bool = False
+        self,
+        *paths: str | Path,
+        password: str | None = None,
+        even_forgotten: bool = False,
+        dry_run: bool = False,
     ) -> Report:
         """Take in files and folders; with none, the folders that were ingested before.
 
         Only what changed is worked on. A file that cannot be read is in the report's `failures`
         and stops no other. `even_forgotten` takes in again what `forget` erased from these files.
+        `dry_run` stores nothing and calls no model; its report's `usage` is an estimate.
         """
         from spindle.ingest.run import IngestRun
 
@@ -85,9 +115,10 @@ class Memory:
         if password:
             section = settings.ingest.model_copy(update={"password": SecretStr(password)})
             settings = settings.model_copy(update={"ingest": section})
-        run = IngestRun(self._scope, settings, self._now)
+        run = IngestRun(self._scope, settings, self._now, dry_run=dry_run)
         return run.all_stages(paths, even_forgotten=even_forgotten)
 
+    @_following
     def remember(
         self,
         text: str,
@@ -115,6 +146,7 @@ class Memory:
             pinned=bool(pinned),
         )
 
+    @_following
     def observe(
         self,
         text: str,
@@ -130,7 +162,6 @@ class Memory:
         Only a user's turn can be a command (/remember, /done, /forget) or make a task.
         """
         from spindle.working.notebook import Said
-        from spindle.working.observer import Observer
 
         require_one_of("role", str(role), ("user", "assistant", "tool"))
         said = Said(
@@ -140,9 +171,9 @@ class Memory:
             arguments.name(conversation, "The conversation"),
             arguments.moment(at, self._now(), self.settings.zone),
         )
-        observer = Observer(self._notebook, self._reader, self._corrector, self.settings)
-        return observer.observe(said, arguments.budget(budget))
+        return self._observer.observe(said, arguments.budget(budget))
 
+    @_following
     def recall(
         self,
         question: str,
@@ -181,6 +212,7 @@ class Memory:
         )
         return self._reader.recall(request, reinforce=reinforce)
 
+    @_following
     def context(
         self,
         question: str,
@@ -195,6 +227,17 @@ class Memory:
         name = arguments.name(conversation, "The conversation")
         budget = arguments.budget(budget)
         return self._reader.context(question, budget, name, deep=deep, reinforce=reinforce)[0]
+
+    @_following
+    def ask(self, question: str, *, deep: bool = False) -> Answer:
+        """An answer by the language model, or with none the best excerpts. Its `citations` are the
+        memories that it rests on; there are none if memory has no answer."""
+        from spindle.models.llm import Session
+        from spindle.working.answering import answer
+
+        session = Session(self.settings.llm, self._scope.folder)
+        now = self._now().astimezone(self.settings.zone)
+        return answer(question, now, self._reader, session, deep=deep)
 
     def confirm(self, hit: Hit | str, origin: str | None = None) -> None:
         """Say that a hit helped, so that it and the path to it rank higher from now on.
@@ -223,6 +266,7 @@ class Memory:
             items = lookup.items(index, kind, source) if index else []
         return [item for item in items if status in (None, item.status)]
 
+    @_following
     def update(
         self,
         id: str,
@@ -241,7 +285,7 @@ class Memory:
         arguments.kind(kind)
         if text is not None:
             old = self.get(id)
-            id = self.remember(text, replaces=old.id, detail=old.detail).id
+            id = self._notebook.correct(old, arguments.text(text)).id
             status = status or ("done" if old.status == "done" else None)
         return self._corrector.update(id, pinned, status, kind)
 
@@ -253,7 +297,11 @@ class Memory:
         self._corrector.unlink(tail, arguments.relation(relation), head)
 
     def forget(
-        self, id: str | None = None, *, source: str | Path | None = None, everything: bool = False
+        self,
+        id: Item | str | None = None,
+        *,
+        source: str | Path | None = None,
+        everything: bool = False,
     ) -> Report:
         """Erase a memory, a source or the whole scope, from recall and from the store's files.
 
@@ -261,8 +309,9 @@ class Memory:
         """
         if (id is not None) + (source is not None) + bool(everything) != 1:
             raise InvalidInput("Say what to forget: an id, source=…, or everything=True.")
-        return self._corrector.forget(id, source)
+        return self._corrector.forget(id.id if isinstance(id, Item) else id, source)
 
+    @_following
     def sleep(self, dry_run: bool = False, *, stages: Sequence[str] | None = None) -> Report:
         """Run a night: consolidate → summarize → decay → compact, or only some `stages`.
 
@@ -283,6 +332,28 @@ class Memory:
         from spindle.working.notebook import Notebook
 
         return Notebook(self._scope, self.settings, self._now, self._engine)
+
+    @cached_property
+    def _observer(self) -> "Observer":
+        from spindle.working.observer import Observer
+
+        parts = self._notebook, self._reader, self._corrector
+        return Observer(*parts, self.settings, self._scope.folder)
+
+    def _set_up(self) -> None:
+        self._engine = Engine(self._scope, self.settings)
+        self._reader = Reader(self._scope, self.settings, self._now, self._engine)
+        self._corrector = Corrector(self._scope, self._now, self._engine)
+        for name in ("_notebook", "_observer"):
+            vars(self).pop(name, None)
+
+    def _follow(self) -> bool:
+        if not self._may_follow or (commit := self._scope.head()) is None:
+            return False
+        if embedder := successor(self.settings, commit):
+            self.settings = self.settings.model_copy(update={"embedder": embedder})
+        self._set_up()  # also where another thread has just followed
+        return load_embedder(self.settings.embedder).identity == commit.embedder
 
     def _now(self) -> datetime:
         now = self._clock()

@@ -9,11 +9,24 @@ FoundBy = Literal["direct", "graph", "both"]
 
 # The counts in an ingest's report.
 FILE_COUNTS = ("added", "updated", "moved", "restored", "archived", "unchanged")
-PASSAGE_COUNTS = ("passages_added", "passages_removed", "embedded")
+PASSAGE_COUNTS = ("passages_added", "passages_removed", "embedded", "contexts")
 # The counts in a night's, each the `action` of so many entries in its journal.
 NIGHT_COUNTS = (
-    *("added", "refined", "merged", "superseded", "linked", "pruned", "chained", "closed"),
-    *("summarized", "withdrawn", "reinforced", "unlinked", "archived", "deleted"),
+    *("added", "refined", "merged", "superseded", "linked", "separated", "pruned", "chained"),
+    *(
+        "closed",
+        "summarized",
+        "rewritten",
+        "withdrawn",
+        "reinforced",
+        "unlinked",
+        "archived",
+        "deleted",
+    ),
+)
+BACKFILL_COUNTS = (
+    *("reembedded", "read_again", "contexts", "rewritten"),
+    *("superseded", "merged", "refined", "separated"),
 )
 
 
@@ -51,6 +64,7 @@ class Item:
     key: str | None = None
     detail: str | None = None
     title: str | None = None
+    context: str | None = None  # what a model wrote on where a passage sits
     pinned: bool = False
     source: str | None = None
     location: Location = Location()
@@ -111,6 +125,45 @@ class JournalEntry:
 
 
 @dataclass(frozen=True, slots=True)
+class Usage:
+    """What language models did in one run."""
+
+    calls: int = 0
+    cached: int = 0  # replies that cost nothing, since they were paid for before
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None  # US dollars; None if a model's price is not known
+    pending: int = 0  # calls that failed or were not made
+    estimated: bool = False  # by a dry run, which makes none
+    outage: bool = False  # a model was given up on
+
+    def __str__(self) -> str:
+        price = (
+            "price unknown"
+            if self.cost is None
+            else f"${self.cost:,.{2 if self.cost >= 0.1 else 4}f}"
+        )
+        parts = [
+            f"{self.calls:,} call{'s' * (self.calls != 1)}",
+            f"{self.input_tokens:,} tokens in and {self.output_tokens:,} out" * bool(self.calls),
+            price * bool(self.calls),
+            f"{self.cached:,} from the cache" * bool(self.cached),
+            f"{self.pending:,} left undone" * bool(self.pending),
+        ]
+        return f"Model{', estimated' * self.estimated}: {', '.join(filter(None, parts))}"
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """`by` is None where memory has no answer, which `text` then says."""
+
+    text: str
+    citations: tuple[Item, ...] = ()
+    by: Literal["model", "excerpts"] | None = None
+    usage: Usage | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Failure:
     input: str
     cause: str
@@ -125,3 +178,4 @@ class Report:
     failures: tuple[Failure, ...] = ()
     warnings: tuple[str, ...] = ()
     journal: tuple[JournalEntry, ...] = ()  # of a night, or of what `undo` took back
+    usage: Usage | None = None  # None if no language model had a part

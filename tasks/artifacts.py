@@ -12,13 +12,14 @@ _MOST_LINES = 200
 _QUOTED = re.compile(r"""(?<!\w)(['"])(?:\\.|[^\\])*?\1(?!\w)""")
 
 
-def ingest_report(report: Report) -> str:
+def counted_report(title: str, report: Report) -> str:
     rows = [
         f"| {'files ' * (name in FILE_COUNTS)}{name.replace('_', ' ')} | {count:,} |"
         for name, count in report.counts.items()
-        if count or name == "embedded"
+        if count or name in ("embedded", "contexts")
     ]
-    parts = ["# Ingest report", "\n".join(["| What | Count |", "|---|--:|", *rows])]
+    parts = [f"# {title} report", "\n".join(["| What | Count |", "|---|--:|", *rows])]
+    parts += [str(report.usage)] * bool(report.usage)
     parts += _section("Failures", [f"{fault.input}: {fault.cause}" for fault in report.failures])
     parts += _section("Warnings", report.warnings)
     return "\n\n".join(parts)
@@ -30,6 +31,7 @@ def night_report(
     rows = [f"| {stage} | {_changes(counts)} |" for stage, counts in drafted.items()]
     parts = [f"# {'Dry run' if dry_run else 'Night'} of scope {_escaped(settings.scope)}"]
     parts += ["\n".join(["| Stage | Changes |", "|---|---|", *rows])] * bool(rows)
+    parts += [str(report.usage)] * bool(report.usage)
     parts += _section("Warnings", report.warnings)
     where = ["--store", str(settings.store), "--scope", settings.scope]
     if dry_run:

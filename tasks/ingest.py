@@ -15,7 +15,7 @@ from spindle.results import Report
 from spindle.settings import Settings
 from spindle.store.changes import Change, Subgraph
 from spindle.store.scope import Scope
-from tasks.artifacts import ingest_report
+from tasks.artifacts import counted_report
 from tasks.stage import stage
 
 
@@ -26,9 +26,15 @@ def flow_run_name() -> str:
     return f"folders of scope {scope}" if scope else "remembered folders"
 
 
-def start(store: str | None, scope: str | None, config: str | None) -> IngestRun:
+def start(store: str | None, scope: str | None, config: str | None, dry_run: bool) -> IngestRun:
     settings = Settings.given(store=store, scope=scope, config=config)
-    return IngestRun(Scope.at(settings.store, settings.scope), settings, system_clock, flow_run.id)
+    return IngestRun(
+        Scope.at(settings.store, settings.scope),
+        settings,
+        system_clock,
+        flow_run.id,
+        dry_run=dry_run,
+    )
 
 
 @stage("plan")
@@ -64,7 +70,7 @@ def commit(run: IngestRun, files: list[Change]) -> None:
 @stage("report")
 def report(run: IngestRun) -> Report:
     result = run.finish()
-    create_markdown_artifact(ingest_report(result), key="ingest-report")
+    create_markdown_artifact(counted_report("Ingest", result), key="ingest-report")
     return result
 
 

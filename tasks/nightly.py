@@ -22,8 +22,9 @@ from tasks.stage import stage
 class Tally:
     """What became of each scope."""
 
-    def __init__(self, store: Path) -> None:
-        self.store = store
+    def __init__(self, settings: Settings) -> None:
+        self.store = Scope.at(settings.store, settings.scope).store
+        self.has_model = bool(settings.llm.endpoint("vision") or settings.llm.endpoint("context"))
         self.ingests: dict[str, Report] = {}
         self.nights: dict[str, Report] = {}
         self.failures: dict[str, list[str]] = {}
@@ -32,15 +33,22 @@ class Tally:
         return bool(Scope.at(self.store, scope).read(lambda stored: len(stored.rows("folders"))))
 
     @contextmanager
-    def failing_alone(self, scope: str) -> Iterator[None]:
+    def failing_alone(self, scope: str, *, ingesting: bool = True) -> Iterator[None]:
+        """A model that was given up on fails the night too, or a wrong key would go unseen."""
+        reports = []
         try:
             yield
         except PartlyDone as partly:
-            self.ingests[scope] = partly.report
-            self.fail(scope, _left_out(partly.report))
+            reports.append(partly.report)
+            if ingesting:
+                self.ingests[scope] = partly.report
+                self.fail(scope, _left_out(partly.report))
         except Exception as error:  # noqa: BLE001 - the run fails with it, after the other scopes
             bug = f"Spindle failed with {type(error).__name__}; please report that."
             self.fail(scope, str(error) if isinstance(error, SpindleError) else bug)
+        reports += [done[scope] for done in (self.ingests, self.nights) if scope in done]
+        if any(report.usage and report.usage.outage for report in reports):
+            self.fail(scope, "The language model failed; `spindle backfill` says why.")
         # Each time, since a sleep that ends well wipes the mark of the ingest before it.
         if causes := self.failures.get(scope):
             _mark(Scope.at(self.store, scope), " ".join(causes))
@@ -68,7 +76,7 @@ def begun(store: str | None, scope: str | None, config: str | None) -> Iterator[
                 for name in [scope] if scope else scope_names(Path(known).expanduser()):
                     _mark(Scope.at(known, name), str(error))
         raise
-    yield (tally := Tally(Scope.at(settings.store, settings.scope).store))
+    yield (tally := Tally(settings))
     if tally.failures:
         (name, causes), *others = tally.failures.items()
         more = f" {len(others):,} more failed; see the report artifact." * bool(others)

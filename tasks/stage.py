@@ -38,5 +38,5 @@ def without_text() -> Iterator[None]:
         place = traceback.extract_tb(error.__traceback__)[-1]
         raise SpindleError(
             f"Spindle failed with {type(error).__name__} at {Path(place.filename).name}:"
-            f"{place.lineno}; please report that. `spindle sleep --direct` shows the whole error."
+            f"{place.lineno}; please report that. With --direct the command shows all of it."
         ) from None

@@ -65,11 +65,13 @@ def test_the_local_profile_is_the_defaults():
     )
 
 
-@pytest.mark.parametrize("profile", sorted(p.stem for p in (project.ROOT / "configs").iterdir()))
+@pytest.mark.parametrize(
+    "profile", sorted(p.stem for p in (project.ROOT / "configs").glob("*.toml"))
+)
 def test_a_profile_loads_by_name(profile):
     assert Settings(config=profile).model_fields_set > {"config", "store"}
 
 
 def test_an_unknown_profile_lists_the_known():
-    with pytest.raises(SpindleError, match="one of: local"):
+    with pytest.raises(SpindleError, match="one of: hosted, local"):
         Settings(config="nonesuch")

@@ -8,7 +8,19 @@ from typing import Annotated
 
 import typer
 
-from spindle.cli import browse, context, corrections, evaluate, forget, ingest, notes, recall, sleep
+from spindle.cli import (
+    ask,
+    backfill,
+    browse,
+    context,
+    corrections,
+    evaluate,
+    forget,
+    ingest,
+    notes,
+    recall,
+    sleep,
+)
 from spindle.cli.serve.command import serve
 from spindle.cli.terminal import complain, warn
 from spindle.errors import InvalidInput, SpindleError, SpindleWarning
@@ -21,10 +33,12 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("ingest", rich_help_panel="Take in")(ingest.ingest)
+app.command("backfill", rich_help_panel="Take in")(backfill.backfill)
 app.command("remember", rich_help_panel="Take in")(notes.remember)
 app.command("observe", rich_help_panel="Take in")(notes.observe)
 app.command("recall", rich_help_panel="Look up")(recall.recall)
 app.command("context", rich_help_panel="Look up")(context.context)
+app.command("ask", rich_help_panel="Look up")(ask.ask)
 app.command("show", rich_help_panel="Look up")(browse.show)
 app.command("list", rich_help_panel="Look up")(browse.list_)
 app.command("update", rich_help_panel="Change")(corrections.update)

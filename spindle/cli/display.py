@@ -1,12 +1,13 @@
-"""How a memory and a hit look in the terminal."""
+"""How a memory, a hit and a run's outcome look in the terminal."""
 
 import re
 
+from rich.console import Console
 from rich.text import Text
 
 from spindle.cli.terminal import out, plain, print_wrapped, short_path
 from spindle.language.normalise import one_line
-from spindle.results import Hit, Item, Step
+from spindle.results import Hit, Item, Step, Usage
 
 _EXCERPT = 600  # characters of a hit; `show` prints it all
 _HARD_WRAP = re.compile(r"(?<=[\w,])\n(?=[a-zà-ỹ](?![.)]))")
@@ -24,6 +25,7 @@ _WALKED = {
     ("supersedes", True): "is superseded by",
     ("part_of", False): "is part of",
     ("part_of", True): "includes",
+    **{("distinct_from", backward): "is distinct from" for backward in (False, True)},
     ("leads_to", False): "leads to",
     **{("similar", backward): "is similar to" for backward in (False, True)},
     **{("related_to", backward): "is related to" for backward in (False, True)},
@@ -57,6 +59,10 @@ def print_item(item: Item, *, whole: bool) -> None:
     )
     for line in (*_body(item, item.text), *([plain(f"\n{item.detail}")] if item.detail else [])):
         out.print(line, soft_wrap=True)
+    if item.context:
+        out.print(
+            Text.assemble(("\nA model's context: ", "cyan"), plain(item.context)), soft_wrap=True
+        )
     # Concepts last, since a passage can name dozens.
     links = sorted(item.links, key=lambda step: step.kind == "concept")
     for number, step in enumerate(shown := links if whole else links[:_LINKS]):
@@ -79,6 +85,16 @@ def print_hit(rank: int, hit: Hit, *, explain: bool, alpha: float) -> None:
     for paragraph in (*body, *(plain(reason, "green") for reason in reasons)):
         print_wrapped(paragraph, 3)
     out.print()
+
+
+def print_outcome(headline: str, seconds: float, *, failed: bool) -> None:
+    mark = ("✗ ", "bold red") if failed else ("✓ ", "bold green")
+    out.print(Text.assemble(mark, headline, (f" ({seconds:.1f} s)", "dim")), soft_wrap=True)
+
+
+def print_usage(usage: Usage | None, console: Console) -> None:
+    if usage:
+        console.print(f"  {usage}", style="dim", soft_wrap=True)
 
 
 def _body(item: Item, text: str) -> list[Text]:

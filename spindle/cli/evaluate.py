@@ -11,7 +11,12 @@ from spindle.cli import options
 from spindle.cli.terminal import counted, out, print_failures, print_json, progress_bars, warn
 from spindle.errors import NotFound
 
-_LABELS = {"bm25": "BM25", "cues": "both + cues", "full": "full recall"}
+_LABELS = {
+    "bm25": "BM25",
+    "cues": "both + cues",
+    "full": "full recall",
+    "unenriched": "full, without the model's context",
+}
 
 
 def evaluate(
@@ -26,7 +31,9 @@ def evaluate(
 ) -> None:
     """Score recall on your own questions, beside cosine and BM25. The store is not changed."""
     from spindle import evaluation
+    from spindle.models.embedder import load_embedder
     from spindle.recall.engine import Engine
+    from spindle.recall.unenriched import unenriched
     from spindle.store.scope import Scope
 
     memory = options.open_memory(store, scope, config)
@@ -41,6 +48,11 @@ def evaluate(
         for done, method in enumerate(evaluation.METHODS):
             progress.begin(_LABELS.get(method, method), done, len(evaluation.METHODS))
             scores[method] = evaluation.score(engine, memory.settings, questions, limit, method)
+        settings = memory.settings
+        if bare := unenriched(address, load_embedder(settings.embedder), settings.energy):
+            scores["unenriched"] = evaluation.score(
+                engine, settings, questions, limit, "full", bare
+            )
     print_failures(failures)
     if json:
         print_json(

@@ -2,21 +2,20 @@
 
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Annotated
 
 import typer
-from rich.text import Text
 
 from spindle.cli import options
-from spindle.cli.prefect_runner import run_flow, run_url
+from spindle.cli.display import print_outcome, print_usage
+from spindle.cli.prefect_runner import print_run_url, run_flow
 from spindle.cli.terminal import (
     counted,
     out,
     print_failures,
     print_json,
     progress_bars,
+    resumable,
     warn,
 )
 from spindle.results import FILE_COUNTS, Report
@@ -33,6 +32,7 @@ def ingest(
     even_forgotten: Annotated[
         bool, typer.Option("--even-forgotten", help="Take in again what `forget` erased.")
     ] = False,
+    dry_run: options.Estimate = False,
     direct: options.Direct = False,
     verbose: options.Verbose = False,
     json: options.Json = False,
@@ -45,12 +45,12 @@ def ingest(
     if password:  # not a flow parameter, since Prefect stores those
         os.environ["SPINDLE_INGEST__PASSWORD"] = password
     with (
-        _resumable(),
+        resumable("ingest"),
         progress_bars("looking for changes" if direct else "starting Prefect"),
         options.open_memory(store, scope, config) as memory,
     ):
         if direct:
-            report = memory.ingest(*paths or (), even_forgotten=even_forgotten)
+            report = memory.ingest(*paths or (), even_forgotten=even_forgotten, dry_run=dry_run)
         else:
             from spindle.store.naming import resolved
 
@@ -62,6 +62,7 @@ def ingest(
                 scope=memory.scope,
                 config=config,
                 even_forgotten=even_forgotten,
+                dry_run=dry_run,
             )
     for warning in report.warnings:
         warn(warning)
@@ -69,31 +70,22 @@ def ingest(
     if json:
         print_json(report)
     else:
-        _print_summary(report, time.monotonic() - started)
-        if not direct and (url := run_url(report.run)):
-            out.print(f"  {url}", style="dim", soft_wrap=True)
+        _print_summary(report, time.monotonic() - started, dry_run=dry_run)
+        if not direct:
+            print_run_url(report.run)
     raise typer.Exit(1 if report.failures else 0)
 
 
-@contextmanager
-def _resumable() -> Iterator[None]:
-    try:
-        yield
-    except KeyboardInterrupt:
-        warn("Stopped. What was committed is stored; ingest again to go on from there.")
-        raise
-
-
-def _print_summary(report: Report, seconds: float) -> None:
+def _print_summary(report: Report, seconds: float, *, dry_run: bool) -> None:
     counts = report.counts
     files = [f"{counts[name]:,} {name}" for name in FILE_COUNTS if counts[name]]
     if failed := len({failure.input for failure in report.failures}):
         files.append(f"{failed:,} with failures")
-    mark = ("✗ ", "bold red") if failed else ("✓ ", "bold green")
-    out.print(
-        Text.assemble(mark, f"Files: {', '.join(files) or 'none'}", (f" ({seconds:.1f} s)", "dim"))
-    )
+    title = "A dry run, which changed nothing" if dry_run else "Files"
+    print_outcome(f"{title}: {', '.join(files) or 'none'}", seconds, failed=bool(failed))
     if counts["passages_added"] or counts["passages_removed"] or counts["embedded"]:
         removed = f", {counts['passages_removed']:,} removed" * bool(counts["passages_removed"])
+        written = f", {counts['contexts']:,} with a model's context" * bool(counts["contexts"])
         added = counted(counts["passages_added"], "passage")
-        out.print(f"  {added} added{removed}, {counts['embedded']:,} embedded")
+        out.print(f"  {added} added{removed}, {counts['embedded']:,} embedded{written}")
+    print_usage(report.usage, out)

@@ -16,9 +16,9 @@ _SECTIONS = {
     "Learned": {"added": "", "refined": "adds to"},
     "Superseded": {"superseded": "now"},
     "Merged": {"merged": "into"},
-    "Kept side by side": {"linked": "earlier"},
+    "Kept side by side": {"linked": "earlier", "separated": "beside"},
     "Tasks": {"closed": "by", "chained": "then"},
-    "Summarised": {"summarized": "", "withdrawn": ""},
+    "Summarised": {"summarized": "", "rewritten": "", "withdrawn": ""},
     "Faded into the archive": {"archived": ""},
     "Deleted": {"deleted": ""},
 }
@@ -30,6 +30,7 @@ _TOLD = {
     "pruned": "{} pruned",
     "closed": "{} closed",
     "summarized": "{} summarised",
+    "rewritten": "{} rewritten",
     "reinforced": "{} reinforced",
     "archived": "{} faded",
     "deleted": "{} deleted",
@@ -50,6 +51,8 @@ def print_night(report: Report, *, dry_run: bool = False, whole: bool = False) -
     if routine := _routine(report):
         out.print()
         print_wrapped(Text(routine), 0)
+    if report.usage:
+        out.print(f"\n{report.usage}", style="dim", soft_wrap=True)
     if cut and dry_run:
         out.print("\n--json lists every change.", style="dim")
     elif cut:
@@ -81,6 +84,11 @@ def _print_sections(journal: Sequence[JournalEntry], whole: bool) -> bool:
     cut = False
     # What has a line under another heading is not also listed as learned, or as a link.
     pairs = [entry for entry in journal if entry.action in ("superseded", "closed")]
+    judged = ("superseded", "merged", "refined", "separated")
+    settled = {frozenset((e.id, e.other)) for e in journal if e.action in judged}
+    journal = [
+        e for e in journal if whole or e.action != "linked" or {e.id, e.other} not in settled
+    ]
     retold = {
         (action, id)
         for e in pairs

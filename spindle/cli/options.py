@@ -46,6 +46,9 @@ Reinforce = Annotated[
 Direct = Annotated[
     bool, typer.Option("--direct", help="Run the same stages without starting Prefect.")
 ]
+Estimate = Annotated[
+    bool, typer.Option("--dry-run", help="Estimate the model's calls and price; change nothing.")
+]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show Prefect's log.")]
 
 
@@ -59,11 +62,12 @@ def open_memory(store: str | None, scope: str | None, config: str | None) -> "Me
     )
     if failed := last_failure(Scope.at(memory.store, memory.scope).folder):
         when = f"{failed.at.astimezone(memory.settings.zone):%Y-%m-%d %H:%M %Z}"
-        warn(f"The night of {when} failed. {failed.cause} `spindle sleep` runs one now.")
+        advice = " `spindle sleep` runs one now." * ("`spindle " not in failed.cause)
+        warn(f"The night of {when} failed. {failed.cause}{advice}")
     return memory
 
 
-def moment(given: str | None, memory: "Memory") -> datetime | None:
+def moment(given: str | None, memory: "Memory", option: str = "--at") -> datetime | None:
     """Spelt in any way that a record's time can be."""
     from spindle.language.dates import parse_moment
 
@@ -72,7 +76,7 @@ def moment(given: str | None, memory: "Memory") -> datetime | None:
     try:
         return parse_moment(given, memory.settings.ingest.date_order, memory.settings.zone)
     except InvalidInput as error:
-        raise InvalidInput(f"Bad --at: {error}") from None
+        raise InvalidInput(f"Bad {option}: {error}") from None
 
 
 def nothing_found(memory: "Memory") -> str:

@@ -11,6 +11,7 @@ from typing import Any
 
 from spindle import project, telemetry
 from spindle.cli.serve import presence
+from spindle.cli.terminal import out
 from spindle.errors import PartlyDone, SpindleError
 from spindle.results import Report
 
@@ -42,11 +43,11 @@ def run_flow(name: str, *, verbose: bool, **parameters: Any) -> Report:
     return report
 
 
-def run_url(run: str) -> str | None:
+def print_run_url(run: str) -> None:
     from prefect.settings import get_current_settings
 
-    ui = get_current_settings().ui_url
-    return f"{ui}/runs/flow-run/{run}" if ui else None
+    if ui := get_current_settings().ui_url:
+        out.print(f"  {ui}/runs/flow-run/{run}", style="dim", soft_wrap=True)
 
 
 def _connect() -> None:

@@ -6,8 +6,8 @@ import typer
 
 from spindle.cli import options
 from spindle.cli.morning import print_night, print_undone
-from spindle.cli.prefect_runner import run_flow, run_url
-from spindle.cli.terminal import err, out, print_json, progress_bars, warn
+from spindle.cli.prefect_runner import print_run_url, run_flow
+from spindle.cli.terminal import err, print_json, progress_bars, warn
 
 
 def sleep(
@@ -45,8 +45,8 @@ def sleep(
         print_json(report)
     elif not is_empty:
         print_night(report, dry_run=dry_run)
-        if not direct and (url := run_url(report.run)):
-            out.print(url, style="dim", soft_wrap=True)
+        if not direct:
+            print_run_url(report.run)
 
 
 def undo(

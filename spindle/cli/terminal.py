@@ -68,6 +68,15 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+@contextmanager
+def resumable(command: str) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        warn(f"Stopped. What was committed is stored; {command} again to go on from there.")
+        raise
+
+
 class _Bars:
     """One bar for the run, and one for the step that the file in hand has reached."""
 

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from spindle.ingest.readers.pages.vision import Vision
 
 Content = Literal["text", "table", "code", "figure"]
 
@@ -55,3 +58,4 @@ class ReadOptions:
     ocr_languages: str | None = None  # as Tesseract spells them, "deu+eng"; None tells en from vi
     date_order: Literal["dmy", "mdy"] | None = None  # None refuses 03/04/2025
     timezone: tzinfo = UTC  # of a record's time that names none
+    vision: "Vision | None" = None

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from spindle.ingest.enrich import with_context
 from spindle.models.embedder import Embedder
+from spindle.models.node_vectors import EMBEDDED_COLUMNS, embed_nodes
 from spindle.store.changes import Subgraph
 
 
@@ -15,9 +15,9 @@ def embed(graph: Subgraph, known: pl.DataFrame | None, embedder: Embedder) -> tu
     wanted = graph.nodes.unique("digest", keep="first", maintain_order=True)
     if known is not None:
         wanted = wanted.join(known, on="digest", how="anti", maintain_order="left")
-    if texts := [with_context(*row) for row in wanted.select("context", "text").rows()]:
-        vectors.append(wanted.select("digest", vector=pl.Series(embedder.embed(texts))))
+    if rows := wanted.select(EMBEDDED_COLUMNS).to_dicts():
+        vectors.append(wanted.select("digest", vector=pl.Series(embed_nodes(rows, embedder))))
     if not vectors:
         return graph, 0
     nodes = graph.nodes.join(pl.concat(vectors), on="digest", how="left", maintain_order="left")
-    return replace(graph, nodes=nodes), len(texts)
+    return replace(graph, nodes=nodes), len(rows)

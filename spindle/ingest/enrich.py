@@ -1,7 +1,6 @@
 """The enrich stage: chunks in, passages with their context, concepts and edges out.
 
-All of it is by rule. What a language model writes about a chunk belongs here too, in `context`:
-stored apart from the text, and indexed and embedded with it.
+All of it is by rule. `contexts` adds what a language model makes of them.
 """
 
 from collections.abc import Sequence
@@ -10,12 +9,12 @@ from typing import Any
 
 import polars as pl
 
-from spindle.ids import digest, make_id
+from spindle.ids import make_id
 from spindle.ingest.concepts import subjects
 from spindle.ingest.passages import Passage, documents
 from spindle.language.periods import find_period
-from spindle.language.terms import index_terms
 from spindle.store.changes import Subgraph
+from spindle.store.passages import indexed
 from spindle.store.schemas import COLUMNS, frame
 
 # Raise it when reading, chunking or enriching changes: stored sources are then read again.
@@ -51,18 +50,10 @@ def enrich(passages: Sequence[Passage], source_id: str, extractor: str) -> Subgr
     )
 
 
-def with_context(context: str, text: str) -> str:
-    """What is embedded and indexed for a passage."""
-    return f"{context}\n{text}" if context else text
-
-
 def _node(passage: Passage, tags: list[str]) -> dict[str, Any]:
     chunk, record = passage.chunk, passage.chunk.record
-    embedded = with_context(chunk.context, chunk.text)
-    # Words have no limit, so they get the heading path that the embedder had no room for.
-    unabridged = " › ".join(h for h in (chunk.title, *chunk.headings) if h and h not in embedded)
     told = find_period(chunk.text, record.at) if record and record.at else None
-    return {
+    row = {
         "id": passage.id,
         "kind": "passage",
         "ref": record and record.ref,
@@ -82,10 +73,9 @@ def _node(passage: Passage, tags: list[str]) -> dict[str, Any]:
         "headings": list(chunk.headings),
         "lines": list(chunk.lines or ()),
         "context": chunk.context,
-        "digest": digest(embedded),
-        "terms": index_terms(with_context(unabridged, embedded)),
         "tags": tags,
     }
+    return row | indexed(row)
 
 
 def _continuity(first: Passage, second: Passage) -> float:

@@ -61,8 +61,11 @@ class _Stored:
         return _is_gone(folder) and not any(source_within(source, folder) for source in active)
 
 
-def make_plan(scope: Scope, paths: Sequence[str | Path], *, even_forgotten: bool = False) -> Plan:
-    """With no paths, plans for the folders that were ingested before."""
+def make_plan(
+    scope: Scope, paths: Sequence[str | Path], *, even_forgotten: bool = False, again: bool = False
+) -> Plan:
+    """With no paths, plans for the folders that were ingested before. `again` reads even the files
+    that have not changed."""
     stored = scope.read(_Stored.of) or _Stored()
     if not paths and not stored.folders:
         raise InvalidInput("Name the files or folders to ingest: none is remembered in this scope.")
@@ -86,7 +89,7 @@ def make_plan(scope: Scope, paths: Sequence[str | Path], *, even_forgotten: bool
         change = matcher.change_for(str(path), folder, digest)
         if change is None:
             plan.warnings.append(f"{path}: it was {FORGOTTEN}")
-        elif _needs_reading(change) or (even_forgotten and plan.tombstones):
+        elif again or _needs_reading(change) or (even_forgotten and plan.tombstones):
             to_read.append((change, size))
         elif change.after != change.before:
             plan.bookkeeping.append(change)
@@ -121,6 +124,8 @@ class _Matcher:
         id = before.id if before else self._new_id(path, digest)
         folder = folder or (before.folder if before else None)
         after = Source(id, path, folder, digest, rules=RULES)
+        if before:
+            after = replace(after, vision=before.vision, seen=before.seen)
         return Change(before, after, self._tombstones.get(id, frozenset()))
 
     def vanished_from(self, folders: Sequence[str], failed: Sequence[str]) -> Iterator[Change]:

@@ -37,6 +37,11 @@ def is_vietnamese(text: str) -> bool:
     return _syllable_share(telling) >= _SYLLABLE_SHARE
 
 
+def language_name(text: str) -> str:
+    """For a prompt: told to keep to "the same language", small models still answer in English."""
+    return "Vietnamese" if is_vietnamese(text) else "the same language as that text"
+
+
 def is_latin(text: str) -> bool:
     if text.isascii():
         return True

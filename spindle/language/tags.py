@@ -6,6 +6,7 @@ from spindle.language.names import name_key
 from spindle.language.normalise import fold
 
 TITLE, AUTHOR = "title:", "author:"
+QUOTING = "quoting:"
 UNNAMED_LAW = "law:"
 STRETCH = "stretch"  # the summary of some turns
 QUESTION = "question"  # a turn that only asks
@@ -25,6 +26,11 @@ def of_author(author: str) -> set[str]:
 
 def conversation(name: str | None) -> str:
     return f"conversation:{name or ''}"
+
+
+def quoting(conversation: str) -> str:
+    """Of a summary, for each conversation under it."""
+    return f"{QUOTING}{conversation}"
 
 
 def keyed(name: str) -> str:

@@ -54,7 +54,7 @@ def identity_of(settings: EmbedderSettings, *details: str) -> str:
     string, so a new setting must leave it as it was."""
     changed = [
         f"{name}={getattr(settings, name)!r}"
-        for name in ("max_tokens", "query_prefix", "document_prefix")
+        for name in ("query_prefix", "document_prefix")
         if getattr(settings, name) != getattr(DEFAULT, name)
     ]
     return ":".join([settings.provider, settings.model, *details, *changed])

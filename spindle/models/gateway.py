@@ -5,6 +5,7 @@ import random
 import re
 import time
 from collections.abc import Callable, Iterator
+from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any, Literal, TypeVar
 
@@ -13,8 +14,8 @@ from spindle.errors import SpindleError
 
 T = TypeVar("T")
 
-# transient: may pass. closed: no call will get through. refused, too_long, reply: this call only.
-Sort = Literal["transient", "closed", "refused", "too_long", "reply"]
+# transient and silent may pass. closed: no call will get through. The rest concern one call.
+Sort = Literal["transient", "silent", "closed", "refused", "too_long", "reply"]
 
 _FIRST_PAUSE = 0.5  # seconds, and doubled for each retry
 _LONGEST_PAUSE = 60  # a server that asks for more is out of quota, and the work can wait
@@ -43,6 +44,7 @@ def load_litellm() -> Any:
     import litellm
 
     litellm.suppress_debug_info = True  # it prints advice on stdout
+    vars(litellm)["DEFAULT_MAX_RETRIES"] = 0  # which it takes max_retries=0 to mean
     for name in ("LiteLLM", "LiteLLM Router"):  # they log requests and providers' messages
         logging.getLogger(name).disabled = True
     return litellm
@@ -61,10 +63,10 @@ def attempted(
         except Exception as error:  # noqa: BLE001 - each provider raises its own
             fault = _fault(error)
         seconds = fault.pause or _FIRST_PAUSE * 2**attempt * random.uniform(1, 1.5)
-        is_last = (
-            attempt == retries or fault.sort != "transient" or (fault.pause or 0) > _LONGEST_PAUSE
-        )
-        if is_last or pause(min(seconds, _LONGEST_PAUSE)):
+        if (fault.pause or 0) > _LONGEST_PAUSE:
+            fault.sort = "closed"
+        may_pass = fault.sort in ("transient", "silent")
+        if attempt == retries or not may_pass or pause(min(seconds, _LONGEST_PAUSE)):
             break
     raise fault
 
@@ -87,9 +89,9 @@ def _fault(error: Exception) -> ModelFault:
     if status == 413 or "ContextWindowExceededError" in kinds or _TOO_LONG.search(message):
         return ModelFault("the prompt is too long for it", "too_long")
     if status == 408:
-        return ModelFault("it did not answer in time", "transient")
+        return ModelFault("it did not answer in time", "silent")
     if "ConnectError" in kinds or "UnsupportedProtocol" in kinds:
-        return ModelFault("its server cannot be reached", "transient")
+        return ModelFault("its server cannot be reached", "silent")
     if isinstance(status, int) and status >= 500:
         return ModelFault(f"its server failed (HTTP {status})", "transient", _asked(error))
     return ModelFault(f"it refused the request ({type(error).__name__})", "refused")
@@ -104,8 +106,6 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 def _asked(error: Exception) -> float | None:
     """Retry-After, which is a number of seconds or a date."""
-    from email.utils import parsedate_to_datetime
-
     value = (getattr(error, "litellm_response_headers", None) or {}).get("retry-after", "")
     try:
         is_number = re.fullmatch(r"\d+(\.\d+)?", value)

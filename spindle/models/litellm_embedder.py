@@ -45,8 +45,6 @@ class LiteLLMEmbedder:
 
     def _request(self, texts: Sequence[str], prefix: str) -> Vectors:
         settings, litellm = self._settings, load_litellm()
-        # For OpenAI's API it takes max_retries=0 to mean this, and each attempt would be three.
-        litellm.DEFAULT_MAX_RETRIES = 0
         inputs = [prefix + self._opening(text) for text in texts]
         try:
             reply = attempted(

@@ -10,6 +10,7 @@ from spindle.recall.index import Index
 from spindle.recall.postings import Floats, Ints, best_of
 from spindle.recall.states import KINDS
 from spindle.recall.words import WordMatch
+from spindle.store.edges import DISTINCT
 from spindle.store.notes import may_update
 from spindle.tuning import Tuning
 
@@ -81,7 +82,7 @@ def newer_first(
     )
     for old, new in combinations(said, 2):
         earlier, later = rows[old], rows[new]
-        if old not in contested or not may_update(earlier, later):
+        if old not in contested or not may_update(earlier, later) or _are_distinct(old, new, index):
             continue
         if states["confirmed"][old] > states["confirmed"][new] and (
             compare(earlier["text"], later["text"]).relation != "update"
@@ -98,3 +99,10 @@ def newer_first(
         ):
             evidence.hand_on(old, new, tuning.overtaken)
             contested.add(new)
+
+
+def _are_distinct(old: int, new: int, index: Index) -> bool:
+    if new not in index.graph.linked:
+        return False
+    arcs = index.graph.arcs_from(np.array([new]))
+    return any(index.graph.relations[edge] == DISTINCT for edge in arcs.edges[arcs.heads == old])

@@ -42,7 +42,7 @@ def refreshed(index: Index | None, scope: Scope, energy: EnergySettings) -> Inde
     def follow(snapshot: Snapshot, fault: str | None = None) -> Index:
         usable = index and not fault and _can_follow(index, snapshot.commit)
         latest = index if index and usable else Index(snapshot.commit.dimensions, energy, fault)
-        _catch_up(latest, snapshot, scope.inbox)
+        catch_up(latest, snapshot, scope.inbox)
         return latest
 
     try:
@@ -56,13 +56,13 @@ def _can_follow(index: Index, commit: Commit) -> bool:
     held = index.commit
     return held is None or (
         not index.graph_fault
-        and commit.birth == held.birth
+        and (commit.birth, commit.embedder) == (held.birth, held.embedder)
         and all(commit.versions[name] >= version for name, version in held.versions.items())
         and index.memories.rows_held <= 3 * index.live_count + 1000
     )
 
 
-def _catch_up(index: Index, snapshot: Snapshot, inbox: Inbox) -> None:
+def catch_up(index: Index, snapshot: Snapshot, inbox: Inbox) -> None:
     memories, graph, states = index.memories, index.graph, index.states
     versions = index.commit.versions if index.commit else {}
     changed = {n for n, v in snapshot.commit.versions.items() if versions.get(n) != v}

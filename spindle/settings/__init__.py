@@ -1,9 +1,7 @@
 """One frozen object: arguments over `SPINDLE_*` variables over a TOML file over defaults."""
 
-import codecs
 import difflib
 import os
-import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -19,9 +17,10 @@ from pydantic_settings import (
     SettingsError,
 )
 
-from spindle import project
 from spindle.errors import InvalidInput
 from spindle.settings.embedder import EmbedderSettings
+from spindle.settings.files import read_config
+from spindle.settings.llm import LLMSettings
 from spindle.settings.stages import (
     EnergySettings,
     Fading,
@@ -55,6 +54,7 @@ class Settings(BaseSettings):
     scope: str = Field("default", min_length=1, description="Whose memory: a user, a project")
     timezone: str = Field("UTC", description="For the night, “yesterday”, and times with no zone")
     embedder: EmbedderSettings = EmbedderSettings()
+    llm: LLMSettings = LLMSettings()
     ingest: IngestSettings = IngestSettings()
     recall: RecallSettings = RecallSettings()
     night: NightSettings = NightSettings()
@@ -101,36 +101,7 @@ class Settings(BaseSettings):
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         named = init_settings().get("config") or env_settings().get("config")
-        return init_settings, env_settings, InitSettingsSource(settings_cls, _read_config(named))
-
-
-def _read_config(named: str | Path | None) -> dict[str, Any]:
-    if named is None:
-        usual = platformdirs.user_config_path("spindle") / "config.toml"
-        return _read_toml(usual) if usual.is_file() else {}
-    if (path := Path(named).expanduser()).is_file():
-        return _read_toml(path)
-    profiles = {path.stem: path for path in sorted((project.ROOT / "configs").glob("*.toml"))}
-    if str(named) in profiles:
-        return _read_toml(profiles[str(named)])
-    raise InvalidInput(
-        f"No config file {named}. Give a TOML file or one of: {', '.join(profiles)}."
-    )
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        raw = path.read_bytes()
-        wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # Windows' "Unicode"
-        values = tomllib.loads(raw.decode("utf-16" if wide else "utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InvalidInput(f"Cannot read the config {path}: save it as UTF-8.") from None
-    except (OSError, tomllib.TOMLDecodeError) as error:
-        raise InvalidInput(f"Cannot read the config {path}: {error}.") from None
-    if isinstance(store := values.get("store"), str):
-        # A scheduler starts in another folder than the user does; both must find one store.
-        values["store"] = path.parent / Path(store).expanduser()
-    return values
+        return init_settings, env_settings, InitSettingsSource(settings_cls, read_config(named))
 
 
 def _keys(model: type[BaseModel] = Settings) -> Iterable[str]:
@@ -161,7 +132,9 @@ def _explain(error: ValidationError) -> str:
     if first["type"] == "extra_forbidden":
         meant = _nearest(key)
         return f"Unknown setting {key}." + (f" Did you mean {meant}?" if meant else "")
-    secret = key.endswith(("password", "api_key")) or isinstance(first["input"], dict | list)
+    secret = key.endswith(("password", "api_key", "api_base")) or isinstance(
+        first["input"], dict | list
+    )
     rule = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
     value = "" if secret else f" = {first['input']!r}"
     return f"Bad setting {key}{value}: {rule}."

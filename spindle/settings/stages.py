@@ -11,6 +11,9 @@ from spindle.settings.section import Section
 
 class IngestSettings(Section):
     password: SecretStr | None = Field(None, description="Tried on encrypted PDFs")
+    vision: Literal["auto", "always", "never"] = Field(
+        "auto", description="Which pages a model reads: `auto` is scans, broken text and figures"
+    )
     ocr: Literal["auto", "tesseract", "rapidocr", "off"] = Field(
         "auto", description="`auto` takes Tesseract where it is installed"
     )

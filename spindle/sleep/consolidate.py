@@ -13,7 +13,7 @@ from spindle.language.claims.verdicts import SAME_WORDS
 from spindle.language.detect import is_latin, is_vietnamese
 from spindle.settings import Settings
 from spindle.sleep.chains import chain
-from spindle.sleep.draft import Draft
+from spindle.sleep.draft import Draft, Note
 from spindle.sleep.lookalikes import lookalikes
 from spindle.store.edges import Edge, handed_over
 from spindle.store.notes import OBSERVED, REMEMBERED, may_update
@@ -21,7 +21,7 @@ from spindle.store.states import State
 from spindle.working.router import is_chatter
 
 _AKIN = 0.65  # the cosine from which two lasting notes are associated
-_UNRELATED = 0.35  # below this cosine, a likeness of shape is chance; real updates are above 0.4
+_UNRELATED = 0.2  # below this cosine, a likeness of shape is chance
 _AKIN_WEIGHT, _RIVAL_WEIGHT = 0.4, 0.7
 _MOST_LINKS = 3
 _ONE_EVENT = timedelta(hours=12)  # the same words, further apart, tell of two events
@@ -31,8 +31,8 @@ def consolidate(draft: Draft, settings: Settings) -> None:
     fresh = sorted((id for id in draft.notes if not draft.state(id).settled), key=draft.when)
     if not fresh:
         return
-    old = [id for id in draft.notes if draft.state(id).settled and _is_claim(id, draft)]
-    features = draft.features([*old, *(id for id in fresh if _is_claim(id, draft))])
+    old = [id for id in draft.notes if draft.state(id).settled and is_claim(id, draft)]
+    features = draft.features([*old, *(id for id in fresh if is_claim(id, draft))])
     near = lookalikes(features, int(features["id"].is_in(old).sum()))
     for id in fresh:
         if _is_prunable(id, draft):
@@ -43,7 +43,7 @@ def consolidate(draft: Draft, settings: Settings) -> None:
     chain(fresh, draft)
 
 
-def _is_claim(id: str, draft: Draft) -> bool:
+def is_claim(id: str, draft: Draft) -> bool:
     """A current statement by a user, which another could restate or replace."""
     note, state = draft.notes[id], draft.state(id)
     return (
@@ -70,15 +70,15 @@ def _is_prunable(id: str, draft: Draft) -> bool:
 
 
 def _settle(id: str, near: dict[str, float], draft: Draft, settings: Settings) -> None:
-    rivals = dict.fromkeys(map(draft.heir, near)) if _is_claim(id, draft) else {}
+    rivals = dict.fromkeys(map(draft.heir, near)) if is_claim(id, draft) else {}
     verdicts = {
         other: verdict
         for other in rivals
-        if (verdict := _verdict(id, other, draft))
+        if (verdict := by_rules(id, other, draft))
         and (verdict.relation != "unsure" or near.get(other, 1) >= _UNRELATED)
     }
     for other, verdict in verdicts.items():
-        if verdict.relation == "same" and _merged(id, other, verdict.reason, draft):
+        if verdict.relation == "same" and merged(id, other, verdict.reason, draft):
             return
 
     refined = next((other for other, v in verdicts.items() if v.relation == "extends"), None)
@@ -98,7 +98,7 @@ def _settle(id: str, near: dict[str, float], draft: Draft, settings: Settings) -
     for other in [other for other, v in verdicts.items() if v.relation != "extends"][:_MOST_LINKS]:
         earlier, later = sorted((id, other), key=draft.when)
         reason = verdicts[other].reason
-        if not (is_clear and other in updates and _superseded(earlier, later, reason, draft)):
+        if not (is_clear and other in updates and superseded(earlier, later, reason, draft)):
             with draft.editing(
                 "linked", later, "it may be an update, so recall puts it first", earlier
             ) as edit:
@@ -106,9 +106,9 @@ def _settle(id: str, near: dict[str, float], draft: Draft, settings: Settings) -
                 edit.edges.append((None, tie))
 
 
-def _verdict(id: str, other: str, draft: Draft) -> Verdict | None:
+def by_rules(id: str, other: str, draft: Draft) -> Verdict | None:
     """None where the two have nothing to do with each other."""
-    if other == id or other not in draft.notes or not _is_claim(other, draft):
+    if other == id or other not in draft.notes or not is_claim(other, draft):
         return None
     earlier, later = (draft.notes[each] for each in sorted((id, other), key=draft.when))
     was, now = (draft.state(note["id"]).kind for note in (earlier, later))
@@ -118,9 +118,7 @@ def _verdict(id: str, other: str, draft: Draft) -> Verdict | None:
         SAME_WORDS if earlier["text"] == later["text"] else compare(earlier["text"], later["text"])
     )
     if verdict.relation == "same":
-        # "Tomorrow", said on two days, is two days.
-        twice = was == now == "episode" and later["at"] - earlier["at"] > _ONE_EVENT
-        return None if twice or earlier["told_start"] != later["told_start"] else verdict
+        return verdict if may_be_one(earlier, later, draft) else None
     # What was reached stays reached, and two tasks that are alike are mostly both to do.
     doubtful_task = was == "task" and verdict.relation == "unsure"
     return (
@@ -128,7 +126,14 @@ def _verdict(id: str, other: str, draft: Draft) -> Verdict | None:
     )
 
 
-def _merged(id: str, other: str, reason: str, draft: Draft) -> bool:
+def may_be_one(earlier: Note, later: Note, draft: Draft) -> bool:
+    """ "Tomorrow", said on two days, is two days."""
+    are_events = all(draft.state(note["id"]).kind == "episode" for note in (earlier, later))
+    twice = are_events and later["at"] - earlier["at"] > _ONE_EVENT
+    return not twice and earlier["told_start"] == later["told_start"]
+
+
+def merged(id: str, other: str, reason: str, draft: Draft) -> bool:
     """The older survives, unless only the newer has a key, a detail or a user's intent."""
 
     def assets(each: str) -> set[object]:
@@ -142,12 +147,13 @@ def _merged(id: str, other: str, reason: str, draft: Draft) -> bool:
     kept, gone = draft.state(survivor), draft.state(copy)
     with draft.editing("merged", copy, reason, survivor) as edit:
         edit.set(gone, settled=True, merged_into=survivor)
+        edit.set(kept, confirmed=kept.confirmed + gone.confirmed)
         edit.set(kept, settled=True, pinned=kept.pinned or gone.pinned, kind=_lasting(kept, gone))
         for edge in draft.touching(copy):
             if edge.relation == "supersedes" and edge.tail == copy and edge.head != survivor:
                 edit.edges.append((None, edge._replace(tail=survivor)))
                 edit.set(draft.state(edge.head), superseded_by=survivor)
-        for state in draft.states.values() if copy != id else ():
+        for state in draft.states.values() if gone.settled else ():
             if state.merged_into == copy:
                 edit.set(state, merged_into=survivor)
         edit.edges += [(None, edge) for edge in handed_over(draft.touching(copy), copy, survivor)]
@@ -157,7 +163,7 @@ def _merged(id: str, other: str, reason: str, draft: Draft) -> bool:
     return True
 
 
-def _superseded(earlier: str, later: str, reason: str, draft: Draft) -> bool:
+def superseded(earlier: str, later: str, reason: str, draft: Draft) -> bool:
     old, new = draft.state(earlier), draft.state(later)
     if old.pinned or old.superseded_by or draft.was_undone("superseded", earlier, later):
         return False
@@ -190,7 +196,7 @@ def _associations(
         for other, cosine in near.items()
         if cosine >= _AKIN
         and other not in verdicts
-        and _is_claim(other, draft)
+        and is_claim(other, draft)
         and draft.state(other).kind != "episode"
     ]
     born = _born(id, draft)

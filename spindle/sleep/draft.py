@@ -24,7 +24,7 @@ Note = dict[str, Any]
 
 _NOTE = (
     *("id", "text", "detail", "key", "author", "source", "at", "stored_at", "told_start"),
-    *("whole", "index", "tags", "extractor"),
+    *("whole", "index", "tags", "extractor", "title", "model", "prompt"),
 )
 
 
@@ -34,6 +34,7 @@ class Draft:
         self.commit = snapshot.commit
         self.in_use = snapshot.commit.in_use
         self.edits: list[Edit] = []
+        self.rewritten: dict[str, Note] = {}  # the new columns of summaries that a model wrote
         rows = snapshot.rows("nodes", _NOTE, source_id=None)
         self.notes: dict[str, Note] = {row["id"]: row for row in rows.iter_rows(named=True)}
         self.states = read_states(snapshot)

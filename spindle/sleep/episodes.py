@@ -16,7 +16,7 @@ from spindle.store.notes import OBSERVED, RELAYED
 
 _TURNING_POINTS = {"milestone": "Milestones", "decision": "Decisions", "task": "Tasks"}
 # A fact lives on by itself, and a copy of it here would outlast its correction.
-_TOLD = ("episode", "solution", *_TURNING_POINTS)
+TOLD = ("episode", "solution", *_TURNING_POINTS)
 _TURNING_WEIGHT, _RELAYED_WEIGHT = 2, 0.6
 _LINE = 200
 
@@ -83,7 +83,7 @@ def _turning_points(turns: Sequence[str], draft: Draft) -> list[str]:
 def _of_turns(turns: Sequence[str], draft: Draft, zone: tzinfo) -> Summary:
     notes = [draft.notes[id] for id in turns]
     points = _turning_points(turns, draft)
-    told = [note for note in notes if draft.state(note["id"]).kind in _TOLD] or notes
+    told = [note for note in notes if draft.state(note["id"]).kind in TOLD] or notes
     voices = [
         Voice(
             note["text"],
@@ -114,7 +114,7 @@ def _of_turns(turns: Sequence[str], draft: Draft, zone: tzinfo) -> Summary:
         named_by(turns, draft),
         source=source,
         detail="\n".join(outline) or None,
-        tags=[tags.STRETCH],
+        tags=[tags.STRETCH, *{tags.quoting(note["source"]) for note in notes if note["source"]}],
     )
 
 
@@ -131,6 +131,7 @@ def _of_summaries(ids: Sequence[str], draft: Draft, zone: tzinfo) -> Summary:
         times,
         named_by(ids, draft),
         level,
+        tags=[*{tag for note in notes for tag in note["tags"] if tag.startswith(tags.QUOTING)}],
     )
 
 

@@ -6,8 +6,9 @@ with night.begun():
     night.compact()
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
 
@@ -15,17 +16,21 @@ from spindle.clock import Clock
 from spindle.errors import SpindleError
 from spindle.ids import random_id
 from spindle.models.embedder import load_embedder
+from spindle.models.llm import Session
 from spindle.results import Report
 from spindle.settings import Settings
 from spindle.sleep import report
 from spindle.sleep.consolidate import consolidate
 from spindle.sleep.decay import decay
 from spindle.sleep.documents import summarize_documents
-from spindle.sleep.draft import Draft
+from spindle.sleep.draft import Draft, Note
 from spindle.sleep.episodes import summarize_episodes, take_snapshots
 from spindle.sleep.topics import summarize_topics
-from spindle.store import marks, usage
-from spindle.store.edits import Edit, apply_edits
+from spindle.sleep.verdicts import judge
+from spindle.sleep.writing import write_summaries
+from spindle.store import marks, replies, usage
+from spindle.store.edges import read_edges
+from spindle.store.edits import Edit, apply_edits, rewrite_nodes
 from spindle.store.items import require_one_of
 from spindle.store.journal import Run, drop_journal, read_runs, write_journal, write_run
 from spindle.store.removal import remove_nodes
@@ -34,6 +39,7 @@ from spindle.store.states import read_states
 from spindle.store.writer import Writer
 
 STAGES = ("consolidate", "summarize", "decay", "compact")
+_REPLIES_KEPT = 30  # days; those about a file are kept as long as the file
 
 
 def chosen_stages(stages: Sequence[str] | None) -> list[str]:
@@ -57,13 +63,16 @@ class Night:
         id: str | None = None,
         *,
         dry_run: bool = False,
+        session: Session | None = None,
     ) -> None:
         self.id = id or random_id()
+        self._given_session = session
         self._scope, self._settings, self._clock, self._dry_run = scope, settings, clock, dry_run
         self._embedder = load_embedder(settings.embedder)
         self._draft: Draft | None = None  # None for a scope with nothing in it
         self._stages: list[str] = []
         self._usage: list[Path] = []
+        self._tried: set[str] = set()  # the summaries that an earlier stage put to the model
 
     def run(self, stages: Sequence[str] | None = None) -> Report:
         chosen = chosen_stages(stages)
@@ -106,7 +115,10 @@ class Night:
         with self._stage("consolidate") as counts:
             if self._draft:
                 consolidate(self._draft, self._settings)
+                if model := self._session.model("night"):
+                    judge(self._draft, model, self._is_recent)
                 take_snapshots(self._draft, self._settings, self._embedder)
+                self._write_summaries(self._draft)
         return counts
 
     def summarize(self) -> dict[str, int]:
@@ -115,7 +127,22 @@ class Night:
                 summarize_episodes(self._draft, self._settings, self._embedder)
                 summarize_documents(self._draft, self._settings, self._embedder)
                 summarize_topics(self._draft, self._embedder)
+                self._write_summaries(self._draft)
         return counts
+
+    def complete(self, wanted: Callable[[Note], bool]) -> Report:
+        """In place of a night: the model's part of earlier ones, if missing or outdated."""
+        with nullcontext() if self._dry_run else marks.one_night_at_a_time(self._scope.folder):
+            self._read()
+            if (draft := self._draft) and (model := self._session.model("night")):
+                current = model.name, model.prompts["summary"].version
+
+                def is_due(note: Note) -> bool:
+                    return wanted(note) and (note["model"], note["prompt"]) != current
+
+                judge(draft, model, wanted)
+                write_summaries(draft, model, self._embedder, is_due)
+            return self.commit() if draft and draft.edits else Report(self.id)
 
     def decay(self) -> dict[str, int]:
         with self._stage("decay") as counts:
@@ -131,14 +158,13 @@ class Night:
             return Report(self.id, report.counts([]))
         made = draft.edits if self._dry_run else self._write(draft)
         words = {id: (draft.state(id).kind, note["text"]) for id, note in draft.notes.items()}
-        warnings = []
+        warnings = self._model_warnings()
         if left := len(draft.edits) - len(made):
             warnings.append(
                 f"{left:,} changes wait for the next night: their memories changed meanwhile."
             )
-        return Report(
-            self.id, report.counts(made), (), tuple(warnings), report.journal(made, words)
-        )
+        journal, spent = report.journal(made, words), self._session.usage()
+        return Report(self.id, report.counts(made), (), tuple(warnings), journal, spent)
 
     def compact(self) -> None:
         """Let go of what only an expired `undo` needed, and join up the tables' fragments."""
@@ -154,11 +180,34 @@ class Night:
                 writer, [r.id for r in read_runs(writer) if r.at < expired and r.status == "done"]
             )
             writer.publish(purge=bool(dead), compact=True)
+        replies.drop(self._scope.folder, replies.NOTES, _REPLIES_KEPT)
+
+    def _is_recent(self, note: Note) -> bool:
+        """Nights take up what a model left undone, but not for ever."""
+        if self._draft is None or note["id"] in self._fresh:
+            return True
+        return bool(self._draft.now - note["stored_at"] <= timedelta(self._settings.llm.retry_days))
+
+    def _write_summaries(self, draft: Draft) -> None:
+        def is_due(note: Note) -> bool:
+            return not note["model"] and note["id"] not in self._tried and self._is_recent(note)
+
+        if model := self._session.model("night"):
+            write_summaries(draft, model, self._embedder, is_due)
+            self._tried |= draft.notes.keys()
+
+    def _model_warnings(self) -> list[str]:
+        return [] if self._given_session else self._session.warnings()
 
     def _read(self) -> None:
+        self._session = self._given_session or Session(
+            self._settings.llm, self._scope.folder, estimating=self._dry_run
+        )
         if commit := self._scope.head():
             self._scope.require_embedder(commit, self._embedder.identity)
         self._draft = self._scope.read(lambda snapshot: Draft(self._scope, snapshot, self._clock()))
+        states = self._draft.states if self._draft else {}
+        self._fresh = {id for id, state in states.items() if not state.settled}
 
     @contextmanager
     def _stage(self, name: str) -> Iterator[dict[str, int]]:
@@ -175,14 +224,20 @@ class Night:
         with self._scope.writing() as writer:
             if writer.commit.birth != draft.commit.birth:
                 raise SpindleError(f"Scope {self._scope.name!r} was replaced during the night.")
+            self._scope.require_embedder(writer.commit, self._embedder.identity)
             named = {id for edit in draft.edits for id in edit.named}
             states = read_states(writer, id=named)
             stale = [id for id in named if states.get(id) != draft.as_read.get(id)]
+            linked = read_edges(writer, draft.commit.next_serial, made_by=["user"])
+            stale += [id for e in linked if e.key not in draft.edges for id in (e.tail, e.head)]
             made = apply_edits(writer, draft.edits, f"night {self.id}", stale=stale)
+            rewrite_nodes(writer, draft.rewritten)
             write_journal(writer, self.id, made)
             before = {name: getattr(writer.commit, name) for name in ("faded_to", "summarised")}
             counts = {action: count for action, count in report.counts(made).items() if count}
-            write_run(writer, Run(self.id, draft.now, self._stages, counts, before))
+            spent = self._session.usage()
+            models = {"usage": spent and asdict(spent), "warnings": self._model_warnings()}
+            write_run(writer, Run(self.id, draft.now, self._stages, counts, before, models=models))
             self._move_watermarks(
                 writer, draft, whole=len(made) == len(draft.edits), undisturbed=undisturbed
             )

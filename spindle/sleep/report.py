@@ -4,7 +4,7 @@ what has been forgotten is not there to be shown."""
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from spindle.results import NIGHT_COUNTS, JournalEntry, Report
+from spindle.results import NIGHT_COUNTS, JournalEntry, Report, Usage
 from spindle.store.edits import Edit
 from spindle.store.journal import read_journal, read_runs
 from spindle.store.snapshot import Snapshot
@@ -42,5 +42,7 @@ def past_report(snapshot: Snapshot, id: str) -> Report | None:
     edits = read_journal(snapshot, run=[id])
     warnings = ["This night was undone."] * (runs[0].status == "undone")
     warnings += ["Its journal has expired."] * (any(runs[0].counts.values()) and not edits)
+    warnings += runs[0].models.get("warnings", [])
+    usage = Usage(**spent) if (spent := runs[0].models.get("usage")) else None
     entries = journal(edits, read_words(snapshot, edits))
-    return Report(id, counts([]) | runs[0].counts, warnings=tuple(warnings), journal=entries)
+    return Report(id, counts([]) | runs[0].counts, (), tuple(warnings), entries, usage)

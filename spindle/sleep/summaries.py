@@ -10,6 +10,7 @@ from spindle.models.embedder import Embedder
 from spindle.sleep.draft import Draft
 from spindle.store.edges import Edge
 from spindle.store.notes import note_row
+from spindle.store.passages import with_context
 
 # Its `extractor`.
 TURNS, SUMMARIES, DOCUMENT, TOPIC = (
@@ -45,7 +46,7 @@ def add_summaries(summaries: Sequence[Summary], draft: Draft, embedder: Embedder
         del by_id[id]
     if not by_id:
         return 0
-    vectors = embedder.embed([f"{summary.title}\n{summary.text}" for summary in by_id.values()])
+    vectors = embedder.embed([with_context(each.title, each.text) for each in by_id.values()])
     for (id, summary), vector in zip(by_id.items(), vectors, strict=True):
         members = [draft.state(member) for member in summary.members]
         # Not the night's own time, or a missed night would change how things fade.

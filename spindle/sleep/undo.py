@@ -24,11 +24,12 @@ def undo(scope: Scope, id: str | None, now: datetime, settings: NightSettings) -
         raise NotFound(f"No night has run in scope {scope.name!r}.")
     with marks.one_night_at_a_time(scope.folder), scope.writing() as writer:
         run = _undoable(read_runs(writer), id, now, settings)
-        edits = read_journal(writer, run=[run.id])[::-1]
+        # A model's wording of an older summary stays, since the journal has no text to put back.
+        edits = [e for e in read_journal(writer, run=[run.id])[::-1] if e.action != "rewritten"]
         words = report.read_words(writer, edits)
         adopted = _adopted([edit.id for edit in edits if edit.action == "summarized"], writer)
         inverses = [
-            edit.inverse()
+            _inverse(edit)
             for edit in edits
             if edit.action != "summarized" or edit.id not in adopted
         ]
@@ -74,10 +75,23 @@ def _undoable(runs: Sequence[Run], id: str | None, now: datetime, settings: Nigh
 
 
 def _adopted(summaries: Sequence[str], writer: Writer) -> set[str]:
-    """Those that a user has since pinned, linked or replaced."""
-    edges = touching(writer, summaries).filter(made_by="user")
+    """Those that a user has since pinned, linked or replaced, and the summaries under them."""
+    edges = touching(writer, summaries)
+    links = edges.filter(made_by="user")
     pinned = (id for id, state in read_states(writer, id=summaries).items() if state.pinned)
-    return {*edges["tail"], *edges["head"], *pinned}
+    adopted = {*links["tail"], *links["head"], *pinned}
+    covers = edges.filter(relation="summary_of").select("tail", "head").rows()
+    while under := {head for tail, head in covers if tail in adopted} - adopted:
+        adopted |= under
+    return adopted
+
+
+def _inverse(edit: Edit) -> Edit:
+    inverse = edit.inverse()
+    if edit.action == "merged" and edit.other:  # a correction of the survivor was of the copy too
+        before, after = inverse.states.get(edit.other, ({}, {}))
+        inverse.states[edit.other] = before | {"superseded_by": None}, after
+    return inverse
 
 
 def _uses(edits: Sequence[Edit]) -> list[usage.Use]:

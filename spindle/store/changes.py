@@ -14,6 +14,7 @@ from spindle.store.snapshot import Snapshot
 from spindle.store.writer import Writer
 
 _EDGE = ["tail", "relation", "head"]
+_OF_A_SOURCE: tuple[Table, Table] = ("nodes", "edges")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,12 @@ class Source:
     status: str = "active"
     complete: bool = True
     rules: int = 0
+    vision: str | None = None
+    seen: int | None = None
+
+    @property
+    def name(self) -> str:
+        return clean(Path(self.path).name)
 
     @property
     def reading(self) -> tuple[str, bool, int]:
@@ -55,7 +62,7 @@ class Change:
 
     @property
     def name(self) -> str:
-        return clean(Path(self.after.path).name)
+        return self.after.name
 
 
 @dataclass(frozen=True)
@@ -69,6 +76,14 @@ class Applied:
 def read_sources(snapshot: Snapshot, **among: Collection[str]) -> list[Source]:
     rows = snapshot.rows("sources", list(Source.__annotations__), **among)
     return [Source(**row) for row in rows.iter_rows(named=True)]
+
+
+def read_subgraph(snapshot: Snapshot, source_id: str) -> Subgraph:
+    """Without vectors, and without its concepts, which are stored already."""
+    nodes, edges = (
+        snapshot.rows(table, list(COLUMNS[table]), source_id=[source_id]) for table in _OF_A_SOURCE
+    )
+    return Subgraph(nodes.sort("index"), edges, frame("concepts", []))
 
 
 def read_tombstones(snapshot: Snapshot, **among: Collection[str]) -> dict[str, frozenset[str]]:
@@ -136,6 +151,7 @@ def _replace_graphs(writer: Writer, graphs: dict[str, Subgraph], now: datetime) 
 
     old_edges = writer.rows("edges", source_id=graphs.keys())
     confirmed = old_edges.drop_nulls("restored_at").select(*_EDGE, "weight", "restored_at")
+    confirmed = confirmed.unique(_EDGE)  # a model may find one relation in several passages
     edges = pl.concat([graph.edges for graph in graphs.values()]).update(confirmed, on=_EDGE)
     cut = _swap(writer, "edges", old_edges, edges)
 

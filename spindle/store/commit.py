@@ -7,6 +7,7 @@ import json
 import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from spindle.errors import SpindleError
 from spindle.store.schemas import FORMAT, Table
@@ -25,6 +26,10 @@ class Commit:
     next_serial: int = 0
     uncompacted: int = 0  # commits since the last compaction
     purge_due: bool = False  # forgotten text may still be on disk
+    erasures: int = 0  # how many `forget`s there have been
+    # Set by a re-embedding, so that a process which was open before it can follow.
+    former_embedders: list[str] = field(default_factory=list)
+    embedder_settings: dict[str, Any] = field(default_factory=dict)
     filed: int = 0  # the inbox's entries up to this number are in the tables
     consolidated: int = 0  # and up to this one, a night has seen them
     summarised: int = 0  # rows from this serial on are news to the night's clustering

@@ -11,9 +11,10 @@ from spindle.store.schemas import frame
 from spindle.store.snapshot import Snapshot
 
 ASSOCIATIVE = ("similar", "related_to")
+DISTINCT = "distinct_from"  # a model's word that the later of two notes is no update
 NAMING = ("about", "mentions")  # a concept lives while one of these reaches it
 # These say where one wording stands, so they do not pass to a memory that takes its place.
-POSITIONAL = (*NAMING, "next", "summary_of", "supersedes")
+POSITIONAL = (*NAMING, "next", "summary_of", "supersedes", DISTINCT)
 
 Key = tuple[str, str, str]
 

@@ -4,7 +4,7 @@ That lets one function serve three callers. A night works without the lock, and 
 checked when it commits. `undo` applies the same edits backward. A correction is one edit.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -86,6 +86,14 @@ def apply_edits(
     changed = {key: edges.get(key) for key in sorted(keys) if edges.get(key) != stored.get(key)}
     _write_edges(writer, rows, changed, extractor)
     return made
+
+
+def rewrite_nodes(writer: Writer, columns: Mapping[str, Fields]) -> None:
+    """New values for some columns of some nodes, by id. One that has gone stays gone."""
+    old = writer.rows("nodes", id=columns.keys())
+    if len(old):
+        writer.delete("nodes", old)
+        writer.append("nodes", node_rows([row | columns[row["id"]] for row in old.to_dicts()]))
 
 
 def _as_expected(edit: Edit, states: dict[str, State]) -> bool:

@@ -7,45 +7,68 @@ import polars as pl
 
 from spindle.errors import InvalidInput
 from spindle.ids import random_id
+from spindle.language import tags
+from spindle.language.normalise import clean
 from spindle.results import Report
 from spindle.store import usage
 from spindle.store.changes import Source, drop_folders, read_sources
 from spindle.store.items import unknown_id
 from spindle.store.naming import is_within, named_passages, resolved
+from spindle.store.passages import erase_contexts
 from spindle.store.removal import remove_nodes, summaries_over
 from spindle.store.schemas import frame
 from spindle.store.states import read_states
 from spindle.store.tombstones import occurring, path_key, sentences, text_tombstones
 from spindle.store.writer import Writer
 
-_NODE = ["serial", "id", "source_id", "source", "text", "detail", "kind"]
+_NODE = ["serial", "id", "source_id", "source", "text", "detail", "kind", "document", "whole"]
 _REMAINS = (
     "Part of it is also in other memories, as their text, title, heading or table header. "
     "Recall it to find them, and forget them or their source too."
 )
+_CONTEXTS = (
+    "A model had seen it when it wrote the context of {:,} other passages, so those contexts went "
+    "too. `spindle backfill` writes them again."
+)
 
 
 def forget_item(writer: Writer, id: str) -> Report:
-    """Erase a memory with its merged copies; if it is part of a record or a turn, the whole."""
+    """Erase a memory with its merged copies, and the turn or record that it is a part of. What
+    else was found in that turn stays, unless it is the turn that is forgotten."""
     state = read_states(writer, id=[id]).get(id)
-    survivor = (state and state.merged_into) or id
-    ids = [survivor, *read_states(writer, merged_into=[survivor])]
-    wholes = writer.rows("nodes", ["whole"], id=ids)["whole"].to_list()
-    if not wholes and len(writer.rows("concepts", ["id"], id=[id])):
+    rows = writer.rows(
+        "nodes", _NODE, id=_with_copies(writer, [(state and state.merged_into) or id])
+    )
+    if rows.is_empty() and len(writer.rows("concepts", ["id"], id=[id])):
         raise InvalidInput(f"{id} is a concept. It goes with the last memory that mentions it.")
-    if not wholes:
+    if rows.is_empty():
         raise unknown_id(id, writer.commit.scope)
-    return _erase(writer, writer.rows("nodes", _NODE, whole=wholes), [], anywhere=True)
+    entire = rows.filter((pl.col("id") == pl.col("whole")) | pl.col("source_id").is_not_null())
+    parts = writer.rows("nodes", ["id"], whole=entire["whole"].to_list())["id"]
+    turns = _with_copies(writer, rows["whole"].to_list())
+    return _erase(
+        writer, writer.rows("nodes", _NODE, id={*rows["id"], *parts, *turns}), [], anywhere=True
+    )
 
 
 def forget_source(writer: Writer, name: str | Path) -> Report:
-    ids, sources = named_passages(writer, name)
+    # A summary outlives the turns that it quotes.
+    summaries = writer.rows("nodes", ["id", "tags"], kind=["summary"])
+    quoting = summaries.filter(pl.col("tags").list.contains(tags.quoting(clean(str(name)))))["id"]
+    is_all_left = (
+        len(quoting) and writer.rows("nodes", ["id"], source=[clean(str(name))]).is_empty()
+    )
+    ids, sources = ([], []) if is_all_left else named_passages(writer, name)
     if sources:
         root = resolved(name)
         drop_folders(
             writer, [path for path in writer.rows("folders")["path"] if is_within(path, root)]
         )
-    return _erase(writer, writer.rows("nodes", _NODE, id=ids), sources)
+    return _erase(writer, writer.rows("nodes", _NODE, id=[*ids, *quoting]), sources)
+
+
+def _with_copies(writer: Writer, ids: list[str]) -> list[str]:
+    return [*ids, *read_states(writer, merged_into=ids)]
 
 
 def forget_everything(writer: Writer) -> Report:
@@ -77,12 +100,17 @@ def _erase(
         "tombstones",
         pl.concat([frame("tombstones", tombstones), nodes.select(key="id", source_id="source_id")]),
     )
+    in_files = nodes.drop_nulls("source_id")
+    found_in_them = writer.rows("edges", ["serial"], origin=in_files["id"].to_list())
+    writer.delete("edges", found_in_them)
     remove_nodes(writer, ids)
+    contexts = erase_contexts(writer, set(in_files["document"]))
+    writer.amend(erasures=writer.commit.erasures + 1)
     writer.delete("sources", writer.rows("sources", ["serial"], id=[s.id for s in sources]))
     writer.publish(purge=True)
     remains = anywhere and occurring({s for t in nodes["text"] for s in sentences(t)}, kept_texts)
     passages = int((nodes["kind"] == "passage").sum())
-    warnings = (_REMAINS,) if remains else ()
+    warnings = (_REMAINS,) * bool(remains) + (_CONTEXTS.format(contexts),) * bool(contexts)
     return erasure_report(len(sources), passages, len(nodes) - passages, warnings)
 
 

@@ -70,7 +70,8 @@ class Inbox:
         with self._guard:
             entries = self._above(commit)
         latest = read_commit(self._folder)
-        if latest is None or latest.filed != commit.filed:  # and so some may be trimmed
+        # Some may then be trimmed, or have vectors of another kind.
+        if latest is None or (latest.filed, latest.embedder) != (commit.filed, commit.embedder):
             raise RuntimeError("the inbox was filed meanwhile")
         return entries
 

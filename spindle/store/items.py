@@ -29,6 +29,7 @@ ITEM_COLUMNS = (
     "lines",
     "index",
     "whole",
+    "model_context",
     "extractor",
 )
 
@@ -50,6 +51,7 @@ def item_fields(
         lines = tuple(row["lines"]) or None
         location = Location(tuple(row["pages"]), tuple(row["headings"]), lines, row["index"])
     return {name: row[name] for name in _AS_STORED} | {
+        "context": row["model_context"],
         "kind": state.kind,
         "tier": TIERS[state.kind],
         "status": "archived" if source and source.status == "archived" else state.status,

@@ -2,14 +2,17 @@
 
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
+from typing import Any
 
 from spindle.store.edges import Edge
 from spindle.store.edits import Edit
 from spindle.store.schemas import frame
 from spindle.store.snapshot import Snapshot
 from spindle.store.writer import Writer
+
+_AS_JSON = ("counts", "before", "models")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,20 +23,19 @@ class Run:
     counts: dict[str, int]
     before: dict[str, float | None]  # the commit record's watermarks, for `undo` to put back
     status: str = "done"  # or undone
+    models: dict[str, Any] = field(default_factory=dict)  # their `usage` and `warnings`
 
 
 def read_runs(snapshot: Snapshot) -> list[Run]:
     """In the order that they ran."""
     rows = snapshot.rows("runs").sort("number").drop("serial", "number").to_dicts()
-    return [
-        Run(**row | {name: json.loads(row[name]) for name in ("counts", "before")}) for row in rows
-    ]
+    return [Run(**row | {name: json.loads(row[name]) for name in _AS_JSON}) for row in rows]
 
 
 def write_run(writer: Writer, run: Run) -> None:
     old = writer.rows("runs", ["serial", "number"], id=[run.id])
     number = old["number"][0] if len(old) else writer.count("runs")
-    texts = {"counts": json.dumps(run.counts), "before": json.dumps(run.before)}
+    texts = {name: json.dumps(getattr(run, name)) for name in _AS_JSON}
     writer.delete("runs", old)
     writer.append("runs", frame("runs", [asdict(run) | texts | {"number": number}]))
 

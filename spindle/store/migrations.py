@@ -18,7 +18,12 @@ def _add_notes_and_nights(writer: Writer) -> None:
     for name in COLUMNS.keys() - writer.commit.versions.keys():
         writer.create(name)
     writer.altered("nodes").drop_columns(["status", "pinned", "superseded_by"])  # always unset
+    writer.altered("nodes").add_columns(pa.field("model_context", pa.large_string()))
     writer.altered("edges").add_columns(pa.field("restored_at", pa.float64()))
+    writer.altered("edges").add_columns(pa.field("origin", pa.large_string()))
+    writer.altered("sources").add_columns(
+        [pa.field("vision", pa.large_string()), pa.field("seen", pa.int32())]
+    )
 
 
 _STEPS = (_add_notes_and_nights,)  # the first leads from format 1 to 2

@@ -52,11 +52,12 @@ COLUMNS: dict[Table, dict[str, Any]] = {
         "pages": pl.List(pl.Int32),
         "headings": _TEXTS,
         "lines": pl.List(pl.Int32),
-        "context": pl.String,
+        "context": pl.String,  # its title and heading path
         "digest": pl.String,  # of what was embedded; int8 vectors vary too much to compare
         "terms": _TEXTS,
         "tags": _TEXTS,  # what a cue in a question can name: author, title, article
         **_PROVENANCE,
+        "model_context": pl.String,
     },
     # Apart from `nodes` because they outnumber them and have no vector. Where one came from is
     # told by the edges that reach it, and it is deleted with the last of them.
@@ -69,6 +70,7 @@ COLUMNS: dict[Table, dict[str, Any]] = {
         "made_by": pl.String,  # rule, model or user
         **_PROVENANCE,
         "restored_at": pl.Float64,
+        "origin": pl.String,  # the passage in which a model found it
     },
     "sources": {
         "id": pl.String,
@@ -79,6 +81,8 @@ COLUMNS: dict[Table, dict[str, Any]] = {
         "complete": pl.Boolean,  # False where a part was left out, so the next run tries again
         "rules": pl.Int32,
         "stored_at": _TIME,
+        "vision": pl.String,  # `ingest.vision`, if a model read every page that it was to
+        "seen": pl.Int32,  # how many it read
     },
     "folders": {"path": pl.String},
     # `key` is a passage's id, or the digest of a source's path or bytes: never text.
@@ -96,8 +100,9 @@ COLUMNS: dict[Table, dict[str, Any]] = {
         "at": _TIME,
         "stages": _TEXTS,
         "status": pl.String,
-        "counts": pl.String,  # JSON, as is the next
+        "counts": pl.String,  # JSON, as are the next two
         "before": pl.String,
+        "models": pl.String,
     },
     "journal": dict.fromkeys(("run", "action", "id", "reason", "other", "changes"), pl.String),
 }

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import filelock
 
-from spindle.errors import InvalidInput, SpindleError
+from spindle.errors import InvalidInput, OtherEmbedder, SpindleError
 from spindle.ids import make_id
 from spindle.store.commit import Commit, read_commit
 from spindle.store.filing import file_entries
@@ -75,10 +75,9 @@ class Scope:
 
     def require_embedder(self, commit: Commit, embedder: str) -> None:
         if commit.embedder != embedder:
-            raise SpindleError(
+            raise OtherEmbedder(
                 f"Scope {self.name!r} was embedded with {commit.embedder}, not {embedder}. Set "
-                "the embedder back or use another scope: re-embedding a scope (`spindle "
-                "backfill`) is not in this version."
+                "that embedder, or move the whole scope to this one with `spindle backfill`."
             )
 
     @contextmanager
@@ -96,8 +95,9 @@ class Scope:
         if (commit := self.head()) is None:
             with self.writing(embedder) as writer:
                 commit = writer.commit
-        self.require_embedder(commit, embedder[0])
         with self._explained(), self.inbox.locked():
+            commit = read_commit(self.folder) or commit  # a re-embedding commits under this lock
+            self.require_embedder(commit, embedder[0])
             entry = self.inbox.append(commit, compose())
         waiting = entry.number - commit.filed
         if waiting >= _FILE_EVERY:

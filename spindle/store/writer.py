@@ -14,6 +14,7 @@ from lancedb.expr import col
 from spindle.energy import with_use
 from spindle.errors import SpindleError
 from spindle.ids import random_id
+from spindle.store import replies
 from spindle.store.commit import RECORD, Commit, sync, write_commit
 from spindle.store.schemas import COLUMNS, INBOX, Table, schema
 from spindle.store.snapshot import Snapshot, connect
@@ -40,10 +41,13 @@ class Writer(Snapshot):
     def append(self, name: Table, rows: pl.DataFrame) -> None:
         if rows.is_empty():
             return
-        columns = schema(name, self.commit.dimensions)
-        numbered = rows.with_columns(serial=pl.int_range(pl.len()) + self.next_serial)
+        self.add(name, rows.with_columns(serial=pl.int_range(pl.len()) + self.next_serial))
         self.next_serial += len(rows)
-        self.table(name).add(numbered.select(*columns).cast(columns).to_arrow())
+
+    def add(self, name: Table, rows: pl.DataFrame) -> None:
+        """Rows that have their serials."""
+        columns = schema(name, self.commit.dimensions)
+        self.table(name).add(rows.select(*columns).cast(columns).to_arrow())
         self._changed.add(name)
 
     def delete(self, name: Table, rows: pl.DataFrame) -> None:
@@ -88,6 +92,8 @@ class Writer(Snapshot):
         options = {"target_rows_per_fragment": _FRAGMENT_ROWS}
         if self.commit.purge_due:
             options["materialize_deletions_threshold"] = 0
+            touched = set(self.rows("tombstones", ["source_id"])["source_id"])
+            replies.keep_only(self.folder, set(self.rows("sources", ["id"])["id"]) - touched)
         while True:
             for name in COLUMNS:
                 table = self.table(name)

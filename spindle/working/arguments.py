@@ -9,6 +9,7 @@ from spindle.store.items import TIERS, require_one_of
 
 LONGEST_NOTE = 1_000_000  # characters
 _LONGEST_NAME = 500
+_INVISIBLE = " \u200b\u200c\u200d\u2060"
 NOTE_KINDS = tuple(kind for kind in TIERS if kind not in ("concept", "passage"))
 
 
@@ -18,7 +19,8 @@ def text(value: object, what: str = "The text", longest: int = LONGEST_NOTE) -> 
     if len(value) > longest:
         advice = "Save it as a file and ingest that." if longest == LONGEST_NOTE else "Shorten it."
         raise InvalidInput(f"{what} is over {longest:,} characters. {advice}")
-    if not (cleaned := clean(value).strip()):
+    cleaned = clean(value).strip()
+    if not cleaned.strip(_INVISIBLE):
         raise InvalidInput(f"{what} is empty.")
     return cleaned
 

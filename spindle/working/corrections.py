@@ -16,7 +16,7 @@ from spindle.language.work import subject
 from spindle.recall import lookup
 from spindle.recall.engine import Engine
 from spindle.results import Hit, Item, Report
-from spindle.store import erasure, usage
+from spindle.store import erasure, replies, usage
 from spindle.store.edges import POSITIONAL, Edge, Key, handed_over, read_edges, walked
 from spindle.store.edits import Edit, apply_edits
 from spindle.store.removal import drop_unmentioned
@@ -145,6 +145,7 @@ class Corrector:
         """With neither, everything."""
         if self._scope.head() is None:
             if id is None and source is None:
+                replies.keep_only(self._scope.folder, ())  # of an ingest that was cut short
                 return erasure.erasure_report()
             raise NotFound(
                 f"The store {self._scope.store} has nothing in scope {self._scope.name!r}."

@@ -52,11 +52,11 @@ def associate(entry: Entry, hits: Sequence[Hit], previous: str | None) -> None:
         entry.edges.append(Edge(id, "related_to", hit.id, _ASSOCIATION, "rule", entry.stored_at))
 
 
-def holder(key: str, index: Index) -> int | None:
-    """The memory that has a key's value today."""
+def holders(key: str, index: Index) -> list[int]:
+    """The memories that have a key's value today: one, unless a user has revived another."""
     slots = index.memories.tagged(tags.keyed(key))
-    heirs = [heir for slot in slots.tolist() if index.listed[heir := index.heir(slot)]]
-    return max(heirs, key=index.last_said, default=None)
+    heirs = {heir for slot in slots.tolist() if index.listed[heir := index.heir(slot)]}
+    return sorted(heirs, key=index.last_said)
 
 
 def supersede(entry: Entry, old: int, index: Index) -> None:

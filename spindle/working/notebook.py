@@ -59,6 +59,7 @@ class Notebook:
         detail: str | None = None,
         pinned: bool = False,
         author: str | None = None,
+        source: str | None = None,
     ) -> Item:
         if not (text := OWN_OUTPUT.sub("", text).strip()):
             raise InvalidInput("That is a context which Spindle wrote, so it is stored already.")
@@ -74,6 +75,7 @@ class Notebook:
             [*tags.of_author(author or "user"), *([tags.keyed(key)] if key else [])],
             key=key,
             author=author,
+            source=source,
             detail="\n\n".join(filter(None, (blocks, detail))) or None,
             extractor=REMEMBERED,
             vector=self._embedder.embed([prose])[0],
@@ -87,6 +89,14 @@ class Notebook:
             return entry
 
         return self._add(compose, len(node["vector"]))[0]
+
+    def correct(self, old: Item, text: str) -> Item:
+        """It is still what that author said then, and goes with its conversation."""
+        at = (old.at or self._clock()).astimezone(self._settings.zone)
+        source = None if old.kind == "passage" else old.source
+        return self.remember(
+            text, at, replaces=old.id, detail=old.detail, author=old.author, source=source
+        )
 
     def keep_turn(
         self, said: Said, detail: str | None, vector: Floats, routing: Routing, hits: Sequence[Hit]
@@ -152,9 +162,9 @@ class Notebook:
             ]
             for slot in replaced:
                 entries.supersede(entry, slot, view)
-            holder = entries.holder(node["key"], view) if node["key"] else None
-            if holder is not None and holder not in replaced:
-                entries.take_key(entry, holder, node["at"], view)
+            for holder in entries.holders(node["key"], view) if node["key"] else ():
+                if holder not in replaced:
+                    entries.take_key(entry, holder, node["at"], view)
             entry.edges.extend(
                 Edge(node["id"], relation, view.id(vertex), made_by="user")
                 for relation, vertex in ends

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 from spindle.errors import InvalidInput, NotFound
 from spindle.language.normalise import one_line
@@ -15,6 +16,7 @@ from spindle.working.detail import split_detail
 from spindle.working.notebook import Notebook, Said
 from spindle.working.reading import Reader
 from spindle.working.router import Command, Router, is_chatter
+from spindle.working.router.judge import ModelJudge
 
 _HEARD = 2000  # characters of a turn by which its context is recalled
 _ID = re.compile(r"\[?([a-z2-7]{13})\]?[.!]?")
@@ -23,11 +25,17 @@ _QUOTED = 60
 
 class Observer:
     def __init__(
-        self, notebook: Notebook, reader: Reader, corrector: Corrector, settings: Settings
+        self,
+        notebook: Notebook,
+        reader: Reader,
+        corrector: Corrector,
+        settings: Settings,
+        folder: Path,
     ) -> None:
         self._notebook, self._reader, self._corrector = notebook, reader, corrector
         self._embedder = load_embedder(settings.embedder)
         self._router = _router(settings.embedder)
+        self._judge = ModelJudge(settings.llm, folder) if settings.llm.endpoint("router") else None
 
     def observe(self, said: Said, budget: int) -> Turn:
         if not (text := OWN_OUTPUT.sub("", said.text).strip()):
@@ -35,7 +43,7 @@ class Observer:
         prose, detail = split_detail(text)
         heard = " ".join(prose[:_HEARD].split())
         vector = self._embedder.embed([heard])[0]
-        routing = self._router.route(text, said.role, vector)
+        routing = self._router.route(text, said.role, vector, self._judge)
         if routing.command:
             items, outcome = self._obey(routing.command, said)
             context, _ = self._reader.context(heard, budget, said.conversation, search=False)
@@ -56,7 +64,9 @@ class Observer:
             if command.name == "remember":
                 if not argument:
                     raise InvalidInput("Say what to remember.")
-                item = self._notebook.remember(argument, said.at, author=said.author)
+                item = self._notebook.remember(
+                    argument, said.at, author=said.author, source=said.conversation
+                )
                 return (item,), f"Remembered as {item.id}."
             if command.name == "done":
                 item = self._corrector.close(id, argument)

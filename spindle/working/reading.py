@@ -35,9 +35,11 @@ class Reader:
         deep: bool = False,
         reinforce: bool = True,
         search: bool = True,
+        whole: bool = False,
         vector: Floats | None = None,
     ) -> tuple[Context, list[Hit]]:
-        """Without `search`, as for "thanks!", there are only the open tasks."""
+        """Without `search`, as for "thanks!", there are only the open tasks. With `whole`,
+        a passage is not cut to an excerpt."""
         zone, defaults = self._settings.zone, self._settings.recall
         now, limit = self._clock().astimezone(zone), hits_for(budget)
         request = Request(
@@ -53,7 +55,7 @@ class Reader:
             if index is None:
                 return Context(), []
             hits = self._engine.search(request, index, vector) if search else []
-            context = assemble(question, hits, budget, conversation, index, zone)
+            context = assemble(question, hits, budget, conversation, index, zone, whole=whole)
         if reinforce:
             shown = {item.id for item in context.items}
             self._note(request, [hit for hit in hits[:_REINFORCED] if hit.id in shown])

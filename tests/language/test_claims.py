@@ -108,3 +108,29 @@ notes = st.text() | st.lists(st.sampled_from(VOCABULARY), max_size=12).map(" ".j
 @given(notes, notes)
 def test_any_two_texts_get_a_verdict_that_quotes_neither(earlier, later):
     assert compare(earlier, later) in FIXED_VERDICTS
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("My birthday is on 3 May", "His birthday is on 3 May"),
+        ("Our office is in Hanoi", "Their office is in Berlin"),
+        ("His salary is 3000", "Her salary is 4000"),
+        ("I drive my car to work", "I drive his car to work"),
+        ("Số điện thoại của tôi là 0901234567", "Số điện thoại của anh ấy là 0907654321"),
+    ],
+)
+def test_another_persons_fact_is_neither_a_repeat_nor_an_update(earlier, later):
+    assert compare(earlier, later).relation == "different"
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("The wifi password is Sunflower", "The wifi password is sunflower"),
+        ("Logs go to /var/log/App", "Logs go to /var/log/app"),
+        ("The bucket is Prod-Data", "The bucket is prod-data"),
+    ],
+)
+def test_letter_case_is_a_new_value_where_it_counts(earlier, later):
+    assert compare(earlier, later).relation == "update"

@@ -90,12 +90,15 @@ def test_the_identity_changes_with_the_vectors_and_needs_no_model(provider, tmp_
         settings = {"provider": provider, "model": str(tmp_path / "none")} | changes
         return load_embedder(EmbedderSettings(**settings)).identity
 
-    changes = [{}, {"query_prefix": "a"}, {"document_prefix": "a"}, {"max_tokens": 128}]
+    changes = [{}, {"query_prefix": "a"}, {"document_prefix": "a"}]
     changes.append({"model": str(tmp_path / "other")})
     if provider == "onnx":
         changes += [{"pooling": "cls"}, {"pooling": "mean"}, {"file": "model.onnx"}]
     assert len({identity(**change) for change in changes}) == len(changes)
-    assert identity(device="cpu", multilingual=True, api_key=KEY, retries=0) == identity()
+    assert (
+        identity(device="cpu", max_tokens=128, multilingual=True, api_key=KEY, retries=0)
+        == identity()
+    )
 
 
 @pytest.mark.parametrize(

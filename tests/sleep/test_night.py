@@ -3,10 +3,11 @@ import sys
 
 import pytest
 
-from spindle import Memory, NotFound, SpindleError
+from spindle import Memory, NotFound, Settings, SpindleError
 from spindle.sleep import night
 from spindle.store import marks
 from spindle.store.scope import Scope
+from spindle.store.states import read_states
 
 TWINS = ("I prefer window seats on the ferry.", "On the ferry I prefer window seats.")
 
@@ -140,3 +141,40 @@ def test_a_running_night_is_no_failure_and_its_error_quotes_no_text(timed, store
     assert seen == [None] and marks.last_failure(folder).cause.startswith(
         "Spindle failed with KeyError;"
     )
+
+
+def test_a_merge_waits_for_a_link_that_was_made_meanwhile(timed, store, clock):
+    _, copy, other = (timed.remember(t).id for t in ("Tea is at nine.", "Tea is at nine.", "Rain."))
+    begun = night.Night(Scope.at(store, "default"), timed.settings, clock)
+    with begun.begun():
+        begun.consolidate()
+        timed.link(copy, "blocks", other)
+        assert begun.commit().counts["merged"] == 0
+    assert timed.sleep().counts["merged"] == 1
+    assert "blocks" in [step.relation for step in timed.get(other).links]
+
+
+def test_undo_keeps_a_pinned_summary_and_what_it_covers(store, clock):
+    memory = Memory(store, settings=Settings(night={"summary_of": 2}), clock=clock)
+    for count in range(2, 6):
+        memory.observe(f"We saw {count} gannets.", conversation="c1")
+    memory.sleep()
+    [top] = [item for item in memory.items(kind="summary") if item.source is None]
+    memory.update(top.id, pinned=True)
+    memory.undo()
+    assert len(memory.items(kind="summary")) == 3
+
+
+def test_undo_does_not_bring_back_a_copy_that_was_corrected(timed):
+    _, copy = (timed.remember("The staging DB port is 5432") for _ in range(2))
+    timed.sleep()
+    corrected = timed.update(copy.id, text="Staging listens on 6432")
+    assert timed.undo().counts["skipped"]
+    assert [item.id for item in timed.items(status="active")] == [corrected.id]
+
+
+def test_a_merge_keeps_a_confirmation(timed, store):
+    survivor, copy = (timed.observe("We saw two gannets.").items[0].id for _ in range(2))
+    timed.confirm(copy)
+    timed.sleep()
+    assert Scope.at(store, "default").read(read_states)[survivor].confirmed == 1

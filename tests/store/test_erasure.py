@@ -1,7 +1,9 @@
+from itertools import product
+
 import lancedb
 import pytest
 
-from spindle import Memory, NotFound, SpindleError
+from spindle import Memory, NotFound, Settings, SpindleError
 from spindle.store.scope import Scope
 from spindle.store.writer import Writer
 
@@ -176,3 +178,44 @@ def test_forget_says_so_when_other_passages_still_hold_part_of_it(memory, write)
     memory.ingest(write("pins.md", f"| Quokka | PIN 918273 |\n|---|---|\n{rows}"))
     assert not memory.forget(memory.items()[2].id).warnings
     assert "table header" in memory.forget(memory.items()[0].id).warnings[0]
+
+
+def test_one_task_of_a_list_takes_its_turn_and_leaves_the_others(timed, traces):
+    task = timed.remember("Renew the passport", kind="task")
+    timed.observe("TODO:\n- [ ] Renew the passport\n- [ ] Pay the gas bill\n- [ ] Call the dentist")
+    timed.sleep()
+    timed.forget(task)
+    assert [item.text for item in timed.items(kind="task")] in (
+        ["Pay the gas bill", "Call the dentist"],
+        ["Call the dentist", "Pay the gas bill"],
+    )
+    assert traces("passport") == []
+    timed.sleep()
+    assert timed.recall("gas bill")
+
+
+def test_a_conversation_takes_what_was_remembered_or_corrected_in_it(timed, traces):
+    timed.observe("remember that my bank PIN is okapi4412", conversation="c1")
+    [turn] = timed.observe("We saw a tapri.", author="Minh", conversation="c1").items
+    corrected = timed.update(turn.id, text="We saw a tapir.")
+    assert (corrected.author, corrected.at) == ("Minh", turn.at)
+    timed.forget(source="c1")
+    assert traces("okapi") == traces("tapir") == []
+
+
+def test_a_conversation_takes_the_summaries_that_have_outlived_its_turns(store, clock, traces):
+    brief = {"birth": 1, "loss": 1}
+    settings = Settings(
+        night={"summary_of": 2, "archive_days": 1, "undo_days": 1},
+        energy={"episode": brief, "covered_summary": brief},
+    )
+    memory = Memory(store, settings=settings, clock=clock)
+    for talk, text in product(("c1", "c2"), ("We saw {} okapi calves.", "Later {} okapi ran off.")):
+        memory.observe(text.format(int(talk[1]) + 4), conversation=talk)
+    for _ in range(5):
+        memory.sleep()
+        clock.advance(days=2)
+        memory.recall("zyxwv")
+    assert [item.source for item in memory.items()] == [None]
+    memory.forget(source="c1")
+    assert traces("okapi") == []

@@ -98,3 +98,11 @@ def test_a_store_that_cannot_be_written_to_still_recalls(timed, store, monkeypat
     [folder] = store.glob("scopes/*")
     os.mkdir(folder / "usage.jsonl")  # noqa: PTH102 - unlike a mode, this stops root too
     assert ids(timed.recall("Heron")) == [note.id]
+
+
+def test_a_key_supersedes_a_revived_value_too(timed):
+    old = timed.remember("The port is 5432", key="port")
+    timed.update(old.id, text="The port is 5433")
+    timed.update(old.id, status="active")
+    new = timed.remember("The port is 9", key="port")
+    assert [item.id for item in timed.items(status="active")] == [new.id]

@@ -29,9 +29,9 @@ def embedder():
 def route(embedder):
     shared = Router(embedder)
 
-    def run(text, role="user", **options):
+    def run(text, role="user", judge=None, **options):
         router = Router(embedder, **options) if options else shared
-        return router.route(text, role, embedder.embed([text[:500]])[0])
+        return router.route(text, role, embedder.embed([text[:500]])[0], judge)
 
     return run
 

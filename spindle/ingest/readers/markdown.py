@@ -25,12 +25,12 @@ _INDENTED_PROSE = re.compile(r"\s*[^\W\d_]+(?:[,.:;]? [^\W_]+){5}")
 def read_markdown(text: str) -> Document:
     front = match[0] if (match := _FRONT_MATTER.match(text)) else ""
     # Blank lines stand in for the front matter, so that line numbers stay the file's.
-    body = list(_blocks("\n" * front.count("\n") + text[len(front) :]))
+    body = list(markdown_blocks("\n" * front.count("\n") + text[len(front) :]))
     title = _front_title(front) or _heading_title(body)
     return Document("markdown", title, (*paragraphs(front.split("\n")), *body))
 
 
-def _blocks(text: str) -> Iterator[Block]:
+def markdown_blocks(text: str) -> Iterator[Block]:
     lines = text.split("\n")
     spaced = text.replace("\u00a0", " ")  # a Mac types one after # when Option is still held down
     tokens = MarkdownIt("commonmark").disable("inline").parse(spaced)

@@ -7,6 +7,7 @@ from functools import lru_cache
 from spindle.language.claims import verdicts
 from spindle.language.claims.claim import Claim
 from spindle.language.claims.lexicon import Reading
+from spindle.language.claims.owners import have_other_owners, owners
 from spindle.language.claims.parsing import claims_of
 from spindle.language.claims.replacing import replacement
 from spindle.language.claims.restating import extends, restates, spelled_alike
@@ -19,6 +20,7 @@ _LONGEST_NOTE = 600  # characters; anything longer is a document, and makes too 
 _MOST_CLAIMS = 3  # a note with more is talk, in which a shared word or two means nothing
 _CODE = re.compile(r"\w[(\[][^)s]|[{}]|;$|==|=>|&&|\|\||^[ \t]+\S|```|\d[¹²³⁰-⁹]", re.MULTILINE)
 _PUNCTUATION = re.compile(r"(?<!\bno)(?<![.,;:!…])[.,;:!…]++(?!\S)|[\"“”`]", re.IGNORECASE)
+_EXACT = re.compile(r"\b(?:pass(?:word|phrase|code)|mat khau|key|token|secret|username|branch)\b")
 # Enough to tell "Port cua server la 80", where most words are English, from English.
 _VIETNAMESE_GRAMMAR = re.compile(r"\b(?:la|cua|khong|duoc|toi|doi|chuyen|dung|bay gio|luc|chay)\b")
 _ENGLISH_GRAMMAR = FUNCTION_WORDS - {"a", "an", "in", "to", "do", "so", "no", "me", "my", "can"}
@@ -34,6 +36,26 @@ def compare(earlier: str, later: str) -> Verdict:
         return verdicts.SAME_WORDS if earlier == later else verdicts.SEPARATE
     if max(len(earlier), len(later)) > _LONGEST_NOTE:
         return verdicts.SAME_WORDS if _have_the_same_words(earlier, later) else verdicts.SEPARATE
+    verdict = _by_claims(earlier, later)
+    if verdict.relation == "same" and _differ_in_exact_case(earlier, later):
+        return verdicts.NEW_VALUE
+    if verdict.relation != "different" and owners(earlier) != owners(later):
+        return verdicts.SEPARATE if have_other_owners(earlier, later) else verdicts.MAYBE_CHANGED
+    return verdict
+
+
+def _differ_in_exact_case(earlier: str, later: str) -> bool:
+    """In a password, a path or a host's name, unless one writer never used a capital, or always."""
+    if any(note.islower() or note.isupper() for note in (earlier, later)):
+        return False
+    first, second = (_PUNCTUATION.sub("", note).split()[1:] for note in (earlier, later))
+    spelt = {word.lower(): word for word in first}
+    recased = [word for word in second if word not in first and word.lower() in spelt]
+    is_exact = _EXACT.search(fold(later)) is not None
+    return any(is_exact or not word.replace("'", "").isalpha() for word in recased)
+
+
+def _by_claims(earlier: str, later: str) -> Verdict:
     old, new = read(earlier, later)
     if _have_the_same_words(earlier, later):
         repeat = verdicts.SAME_WORDS

@@ -11,6 +11,7 @@ from itertools import pairwise
 from spindle.language.claims.claim import TIME_SORTS, VERBS, Claim, any_has, keys, sort_of, sorts
 from spindle.language.claims.comparison import compare, read
 from spindle.language.claims.lexicon import Word
+from spindle.language.claims.owners import have_other_owners
 from spindle.language.claims.suspecting import leaves_it_standing
 from spindle.language.detect import is_vietnamese
 from spindle.language.normalise import fold
@@ -41,6 +42,8 @@ def overtakes(
         return False
     if len(asked) - len(missing) < 2 and is_vietnamese(earlier) != is_vietnamese(later):
         return False  # "can" and "do" are words of both
+    if have_other_owners(earlier, later):
+        return False
     relation = compare(earlier, later).relation
     if relation == "same" or (relation == "update" and not kept_apart):
         return relation == "update"

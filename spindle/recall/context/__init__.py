@@ -23,5 +23,7 @@ def assemble(
     conversation: str | None,
     index: Index,
     zone: tzinfo,
+    *,
+    whole: bool = False,
 ) -> Context:
-    return fill(candidates(question, hits, conversation, index), budget, zone)
+    return fill(candidates(question, hits, conversation, index), budget, zone, whole=whole)

@@ -21,6 +21,7 @@ OWN_OUTPUT = re.compile(
 
 _WHOLE = 600  # characters of an overview, an event or a turn
 _EXCERPT = 300  # of a detail
+_PASSAGE = 2000  # of anything, for a model that has no way to zoom in
 _SHORTER = (160, 80, 40)  # for the last line, which takes what room is left
 _LABEL = 60
 
@@ -42,7 +43,7 @@ class Line:
     links: Sequence[Step] = ()
 
 
-def fill(lines: Iterable[Line], budget: int, zone: tzinfo) -> Context:
+def fill(lines: Iterable[Line], budget: int, zone: tzinfo, *, whole: bool) -> Context:
     """It stops at the first line that does not fit, so nothing displaces what is needed more."""
     room = budget - count_tokens(_OPENING) - count_tokens(_CLOSING)
     placed: dict[str, tuple[Line, str]] = {}
@@ -56,7 +57,8 @@ def fill(lines: Iterable[Line], budget: int, zone: tzinfo) -> Context:
         above = placed.get(line.under or "")
         indent = "  " + above[1].partition("-")[0] if above else ""
         is_detail = line.item.tier == "L3" and not line.item.author
-        for tries, width in enumerate((_EXCERPT if is_detail else _WHOLE, *_SHORTER)):  # noqa: B007
+        widest = _PASSAGE if whole else _EXCERPT if is_detail else _WHOLE
+        for tries, width in enumerate((widest, *_SHORTER)):  # noqa: B007
             text = f"{indent}- {_worded(line, width, zone)}\n"
             if (cost := count_tokens(text)) <= room:
                 placed[line.item.id] = line, text
@@ -111,6 +113,10 @@ def _worded(line: Line, width: int, zone: tzinfo) -> str:
     notes += [f"{_relation(s)} [{s.id}]" for s in line.links if s.id != item.superseded_by]
     notes += ["has detail"] if item.detail else []
     return " ".join(word for word in words if word) + (f" ({'; '.join(notes)})" if notes else "")
+
+
+def excerpt(item: Item, width: int) -> str:
+    return one_line(_telling_part(item, width), width)
 
 
 def _telling_part(item: Item, width: int) -> str:

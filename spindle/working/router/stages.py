@@ -16,27 +16,22 @@ _MARGIN = 0.04  # cosine; a smaller lead over "memory" comes as easily from the 
 _NEAR = 0.25  # cosine; below it, examples share no more with a turn than any two sentences do
 _MOST_SENTENCES = 2  # in a longer turn, the vector says little about any one of them
 
+Judge = Callable[[str], str | None]  # answers "task", "milestone", "decision" or "memory"
+
 
 class Router:
     """Reads a turn and says where it goes. It stores nothing and runs no command.
 
-    `multilingual` says that the embedder knows Vietnamese. `judge` is asked about a turn that
-    rules and examples leave in doubt, and answers "task", "milestone", "decision" or "memory".
+    `multilingual` says that the embedder knows Vietnamese.
     """
 
-    def __init__(
-        self,
-        embedder: Embedder,
-        *,
-        multilingual: bool = False,
-        judge: Callable[[str], str | None] | None = None,
-    ) -> None:
+    def __init__(self, embedder: Embedder, *, multilingual: bool = False) -> None:
         self._examples = Examples(embedder, multilingual=multilingual)
         self._multilingual = multilingual
-        self._judge = judge
 
-    def route(self, text: str, role: str, vector: Vectors) -> Routing:
-        """`vector` is the turn's unit embedding."""
+    def route(self, text: str, role: str, vector: Vectors, judge: Judge | None = None) -> Routing:
+        """`vector` is the turn's unit embedding. `judge` is asked if rules and examples leave it
+        in doubt."""
         if role != "user":
             return Routing("memory", "rule")
         words = own_words(text)
@@ -51,9 +46,11 @@ class Router:
             return Routing("memory", "rule", asks=bool(said) and not words.pasted)
         if words.pasted or len(words.sentences) > _MOST_SENTENCES:
             return Routing("memory", "default")
-        return self._weigh(text, statements, vector)
+        return self._weigh(text, statements, vector, judge)
 
-    def _weigh(self, text: str, statements: Sequence[Sentence], vector: Vectors) -> Routing:
+    def _weigh(
+        self, text: str, statements: Sequence[Sentence], vector: Vectors, judge: Judge | None
+    ) -> Routing:
         """An embedding hardly sees tense or negation, so examples need a hint in the words."""
         hinted = _hinted(statements)
         in_doubt = bool(hinted)
@@ -66,7 +63,7 @@ class Router:
             if lead <= -_MARGIN and nearness["memory"] >= _NEAR:
                 return Routing("memory", "examples")
             in_doubt = in_doubt or lead >= _MARGIN
-        verdict = self._judge(text) if self._judge and in_doubt else None
+        verdict = judge(text) if judge and in_doubt else None
         for kind in WORK_KINDS:
             if verdict == kind:
                 return _work("model", kind, hinted.get(kind, statements[0]))

@@ -29,7 +29,9 @@ def assemble(
         failures = (damage, *failures)
     if not blocks:
         raise Unreadable(damage or "; ".join(failures or warnings) or "it holds no text")
-    extractors = sorted({page.extractor for page in pages if page.lines or page.fields})
+    extractors = sorted(
+        {page.extractor for page in pages if page.lines or page.fields or page.blocks}
+    )
     return Document(
         extractor="+".join(extractors),
         title=title_of(stated_title, blocks),

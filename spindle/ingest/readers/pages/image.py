@@ -2,7 +2,7 @@
 
 import struct
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from spindle.ingest.readers.pages.assemble import assemble
 from spindle.ingest.readers.pages.ocr.picture import fitted
 from spindle.ingest.readers.pages.ocr.queue import Scan, read_in_order
 from spindle.ingest.readers.pages.page import Page
+from spindle.ingest.readers.pages.vision import Sight
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF")  # others may start external programs
 _DAMAGED = "the image is damaged or cut short; get a fresh copy"
@@ -28,7 +29,9 @@ def read_image(path: Path, options: ReadOptions) -> Document:
         image = Image.open(path, formats=_FORMATS)
     with image:
         total, damage = _count_pages(image)
-        scans = (_scan(image, number) for number in range(1, total + 1))
+        scans: Iterable[Page | Scan] = (_scan(image, number) for number in range(1, total + 1))
+        if options.vision:
+            scans = options.vision.read(_sight(image, scan) for scan in scans)
         pages = read_in_order(scans, total, options)
     return assemble(pages, damage=damage)
 
@@ -69,6 +72,14 @@ def _scan(image: Image.Image, number: int) -> Page | Scan:
             return Scan(number, fitted(_grey(ImageOps.exif_transpose(image))))
     except Unreadable as error:
         return Page(number, failure=str(error))
+
+
+def _sight(image: Image.Image, scan: Page | Scan) -> Page | Sight:
+    """While the image is still at the scan's frame. In colour, where that needs no care."""
+    if isinstance(scan, Page):
+        return scan
+    is_plain = image.mode in ("RGB", "CMYK", "P") and not image.has_transparency_data
+    return Sight(ImageOps.exif_transpose(image) if is_plain else scan.picture, scan)
 
 
 def _grey(image: Image.Image) -> Image.Image:

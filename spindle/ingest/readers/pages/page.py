@@ -9,6 +9,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from spindle.ingest.document import Block
+
 WIDE_GAP = 2.0  # in ems; more than justified text puts between words
 
 
@@ -83,6 +85,7 @@ class Page:
     extractor: str = "pdfium"
     scanned: bool = False  # sizes and weights are estimates
     fields: tuple[str, ...] = ()  # of a form, as "name: value"
+    blocks: tuple[Block, ...] = ()  # in place of lines, where a model has read it
     warning: str | None = None
     failure: str | None = None
 

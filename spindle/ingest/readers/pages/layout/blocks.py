@@ -17,6 +17,7 @@ def blocks_of(pages: Sequence[Page], outline: Sequence[Bookmark]) -> list[Block]
     pieces = list(_pieces(pages))
     blocks = list(map(_block, pieces, heading_levels(pieces, outline)))
     blocks += [Block("\n".join(page.fields), page=page.number) for page in pages if page.fields]
+    blocks += [block for page in pages for block in page.blocks]
     return sorted(blocks, key=lambda block: block.page or 0)
 
 

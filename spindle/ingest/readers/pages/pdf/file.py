@@ -59,6 +59,13 @@ class PdfFile:
                 picture: Image.Image = bitmap.to_pil().convert("L")  # copied out of pdfium's memory
         return picture
 
+    def colour_picture(self, number: int, longest_side: int) -> Image.Image:
+        with self._page(number) as page:
+            scale = longest_side / max(*page.get_size(), 1)
+            with closing(page.render(scale=scale)) as bitmap:
+                picture: Image.Image = bitmap.to_pil().convert("RGB").copy()
+        return picture
+
     def title(self) -> str:
         with LOCK:
             try:

@@ -1,5 +1,7 @@
 """Read a PDF, deciding for each page where its text comes from."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,11 +13,14 @@ from spindle.ingest.readers.pages.page import Page
 from spindle.ingest.readers.pages.pdf import soundness
 from spindle.ingest.readers.pages.pdf.file import PdfFile
 from spindle.ingest.readers.pages.pdf.tables import with_tables
+from spindle.ingest.readers.pages.vision import LONGEST_SIDE, Sight, Vision
 
 
 def read_pdf(path: Path, options: ReadOptions) -> Document:
     with PdfFile(path, options.password) as pdf:
-        routed = (_route(pdf, number) for number in range(1, pdf.page_count + 1))
+        routed: Iterable[Page | Scan] = (_route(pdf, n) for n in range(1, pdf.page_count + 1))
+        if vision := options.vision:
+            routed = vision.read(_for(vision, page, pdf) for page in routed)
         pages = read_in_order(routed, pdf.page_count, options)
         return assemble(
             with_tables(pages, pdf),
@@ -23,6 +28,14 @@ def read_pdf(path: Path, options: ReadOptions) -> Document:
             stated_title=pdf.title(),
             damage=pdf.damage,
         )
+
+
+def _for(vision: Vision, page: Page | Scan, pdf: PdfFile) -> Page | Scan | Sight:
+    """The model gets what the text layer does not tell: scans, broken text and large figures."""
+    if isinstance(page, Scan) or page.warning == UNREAD_PICTURE or vision.every_page:
+        with suppress(Unreadable):
+            return Sight(pdf.colour_picture(page.number, LONGEST_SIDE), page)
+    return page
 
 
 def _route(pdf: PdfFile, number: int) -> Page | Scan:

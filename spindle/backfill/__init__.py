@@ -1,0 +1,1 @@
+"""Doing later what could not be done, or was done otherwise, when a memory came in."""

@@ -1,0 +1,56 @@
+"""Moving a scope to another embedder.
+
+The vectors are made with no lock held and kept among the cached replies, so the work resumes, and
+everything else goes on meanwhile. One commit then switches over.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from spindle import progress
+from spindle.ids import digest
+from spindle.models.embedder import Embedder, Vectors, load_embedder
+from spindle.models.following import recorded
+from spindle.models.node_vectors import EMBEDDED_COLUMNS, Row, embed_nodes
+from spindle.settings import EmbedderSettings
+from spindle.store import replies
+from spindle.store.replies import Replies
+from spindle.store.scope import Scope
+from spindle.store.switch import switch_embedder
+
+_OWNER = "vectors"
+_BATCH = 256  # an interruption loses this many at most
+
+
+def prepare(scope: Scope, settings: EmbedderSettings) -> None:
+    embedder, kept = load_embedder(settings), Replies(scope.folder)
+    rows = scope.read(lambda snapshot: snapshot.rows("nodes", EMBEDDED_COLUMNS))
+    if rows is None:
+        return
+    for start in range(0, len(rows), _BATCH):
+        progress.advance("memories", start, len(rows))
+        with progress.watched_by(None):
+            _vectors(rows.slice(start, _BATCH).to_dicts(), embedder, kept)
+
+
+def switch(scope: Scope, settings: EmbedderSettings) -> int:
+    """What was written since `prepare` is embedded here. Returns how many memories there are."""
+    embedder = load_embedder(settings)
+    vectors = partial(_vectors, embedder=embedder, kept=Replies(scope.folder))
+    width = embedder.embed(["width"]).shape[1]
+    count = switch_embedder(scope, embedder.identity, recorded(settings), width, vectors)
+    replies.drop(scope.folder, _OWNER)
+    return count
+
+
+def _vectors(rows: Sequence[Row], embedder: Embedder, kept: Replies) -> Vectors:
+    keys = [digest(embedder.identity, *map(row.get, EMBEDDED_COLUMNS)) for row in rows]
+    known = kept.get(keys)
+    if new := {key: row for key, row in zip(keys, rows, strict=True) if key not in known}:
+        vectors = embed_nodes(list(new.values()), embedder, cut_to_fit=False).astype("<f4")
+        made = {key: vector.tobytes() for key, vector in zip(new, vectors, strict=True)}
+        kept.put(made, _OWNER)
+        known |= made
+    return np.stack([np.frombuffer(known[key], "<f4") for key in keys])

@@ -1,0 +1,225 @@
+"""One backfill on one scope. The command and the Prefect flow both drive this.
+
+What is left to do is read from the store each time, so an interrupted backfill resumes by being run
+again. Each source is a commit of its own, and recall works throughout.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from spindle import progress
+from spindle.backfill import reembed
+from spindle.backfill.selection import Selection
+from spindle.clock import Clock
+from spindle.errors import InvalidInput, NotFound
+from spindle.ids import random_id
+from spindle.ingest.contexts import with_contexts
+from spindle.ingest.embed import embed
+from spindle.ingest.run import IngestRun
+from spindle.models.embedder import load_embedder
+from spindle.models.llm import Session
+from spindle.results import BACKFILL_COUNTS, Failure, Report
+from spindle.settings import Settings
+from spindle.sleep.night import Night
+from spindle.store.changes import (
+    Change,
+    Source,
+    apply,
+    read_sources,
+    read_subgraph,
+    read_tombstones,
+)
+from spindle.store.items import require_one_of
+from spindle.store.scope import Scope
+
+STAGES = ("embeddings", "pages", "context", "summaries")
+
+_PAGED = "pdfium|tesseract|rapidocr|vision"  # in an `extractor`
+_DOUBTFUL = 0.85  # OCR confidence
+
+
+class Backfill:
+    def __init__(
+        self,
+        scope: Scope,
+        settings: Settings,
+        clock: Clock,
+        selection: Selection,
+        id: str | None = None,
+        *,
+        dry_run: bool = False,
+        max_cost: float | None = None,
+    ) -> None:
+        self.id = id or random_id()
+        self._scope, self._settings, self._clock = scope, settings, clock
+        self._selection, self._dry_run = selection, dry_run
+        self._embedder = load_embedder(settings.embedder)
+        llm = settings.llm
+        if max_cost is not None:
+            llm = llm.model_copy(
+                update={"budget": llm.budget.model_copy(update={"cost": max_cost})}
+            )
+        self._session = Session(llm, scope.folder, estimating=dry_run)
+        self._counts = Counter(dict.fromkeys(BACKFILL_COUNTS, 0))
+        self._failures: list[Failure] = []
+        self._warnings: list[str] = []
+        self._begun = self._lacking = 0  # sources, for the progress bar
+        self._asked: set[str] = set()  # the passages that `pages` has put to the model
+
+    def all_stages(self, stages: Sequence[str] | None = None) -> Report:
+        chosen = self.plan(stages)
+        if "embeddings" in chosen:
+            self.embed_again()
+            self.switch()
+        for source in self.doubtful() if "pages" in chosen else ():
+            self.read_again(source)
+        for source, ids in self.lacking_context() if "context" in chosen else ():
+            self.write_contexts(source, ids)
+        if "summaries" in chosen:
+            self.complete_nights()
+        return self.finish()
+
+    def plan(self, stages: Sequence[str] | None) -> list[str]:
+        """Those of the stages that can run. With none named, all that can."""
+        for stage in stages or ():
+            require_one_of("stage", stage, STAGES)
+        if (commit := self._scope.head()) is None:
+            raise NotFound(
+                f"The store {self._scope.store} has nothing in scope {self._scope.name!r}."
+            )
+        self._selected()  # a source that is not there is refused before any work
+        moves = commit.embedder != self._embedder.identity
+        if moves and not (self._selection.is_everything and "embeddings" in (stages or STAGES)):
+            self._scope.require_embedder(commit, self._embedder.identity)
+        if moves and self._dry_run:
+            self._warnings += ["The other stages can be estimated after the re-embedding."]
+            return ["embeddings"]
+        possible = {
+            "embeddings": moves,
+            "pages": True,
+            "context": self._session.model("context") is not None,
+            "summaries": self._session.model("night") is not None,
+        }
+        stuck = [stage for stage in stages or () if stage != "embeddings" and not possible[stage]]
+        if stuck and not self._selection.stored_since:
+            raise InvalidInput(f"Backfilling {stuck[0]} needs a language model. Set llm.model.")
+        return [stage for stage in STAGES if possible[stage] and stage in (stages or STAGES)]
+
+    def embed_again(self) -> None:
+        if not self._dry_run:
+            progress.begin("embedding", 0, 1)
+            reembed.prepare(self._scope, self._settings.embedder)
+
+    def switch(self) -> None:
+        if self._dry_run:
+            commit = self._scope.head()
+            unfiled = self._scope.inbox.pending(commit) if commit else []
+            count = len(self._selected()) + sum(len(entry.nodes) for entry in unfiled)
+        else:
+            count = reembed.switch(self._scope, self._settings.embedder)
+        self._counts["reembedded"] = count
+
+    def doubtful(self) -> list[Source]:
+        """The files with pages that failed, that OCR was unsure of, or that no model has seen."""
+        mode = self._settings.ingest.vision
+        model = self._session.model("vision") if mode != "never" else None
+        can_see = model is not None and not model.is_blind
+        paged = self._selected().filter(pl.col("extractor").str.contains(_PAGED))
+        lowest = dict(paged.group_by("source_id").agg(pl.col("confidence").min()).iter_rows())
+
+        def is_doubtful(source: Source) -> bool:
+            if can_see:
+                return not source.complete or source.vision not in (mode, "always")
+            is_poor = not source.complete or lowest[source.id] < _DOUBTFUL
+            return is_poor and not source.seen and not self._selection.stored_since
+
+        return [source for source in self._sources(lowest.keys()) if is_doubtful(source)]
+
+    def read_again(self, source: Source) -> None:
+        if not Path(source.path).is_file():
+            self._warnings.append(f"{source.path}: it is not there, so its pages stay as they are")
+            return
+        run = IngestRun(
+            self._scope, self._settings, self._clock, dry_run=self._dry_run, session=self._session
+        )
+        report = run.all_stages([source.path], again=True)
+        self._asked |= run.asked
+        self._failures += report.failures
+        self._warnings += report.warnings
+        self._counts.update(read_again=1, contexts=report.counts["contexts"])
+
+    def lacking_context(self) -> list[tuple[Source, list[str]]]:
+        """Passages with none, or with one by another model or prompt."""
+        if (model := self._session.model("context")) is None:
+            return []
+        current = model.name, model.prompts["context"].version
+        outdated = pl.col("model").ne_missing(current[0]) | pl.col("prompt").ne_missing(current[1])
+        wanted = pl.col("model").is_null() if self._selection.stored_since else outdated
+        rows = (
+            self._selected()
+            .drop_nulls("source_id")
+            .filter(wanted, ~pl.col("id").is_in(self._asked))
+        )
+        ids = dict(rows.group_by("source_id").agg("id").iter_rows())
+        self._lacking = len(ids)
+        return [(source, ids[source.id]) for source in self._sources(ids.keys())]
+
+    def write_contexts(self, source: Source, ids: Sequence[str]) -> None:
+        stored = self._scope.read(
+            lambda snapshot: (
+                read_tombstones(snapshot, source_id=[source.id]).get(source.id, frozenset()),
+                read_subgraph(snapshot, source.id),
+                snapshot.rows("nodes", ["digest", "vector"], source_id=[source.id]),
+            )
+        )
+        model = self._session.model("context")
+        if stored is None or model is None:
+            return
+        tombstones, graph, known = stored
+        progress.begin(source.name, self._begun, self._lacking)
+        self._begun += 1
+        graph, written = with_contexts(graph, set(ids) & set(graph.nodes["id"]), model)
+        if written and not self._dry_run:
+            graph, _ = embed(graph, known, self._embedder)
+            with self._scope.writing((self._embedder.identity, 0)) as writer:
+                applied = apply(writer, [Change(source, source, tombstones, graph)], self._clock())
+                writer.publish()
+            if applied.stale:
+                self._failures.append(Failure(source.path, "it changed meanwhile; backfill again"))
+                return
+        self._counts["contexts"] += written
+
+    def complete_nights(self) -> None:
+        progress.begin("summaries", 0, 1)
+        ids = None if self._selection.is_everything else set(self._selected()["id"])
+        night = Night(
+            self._scope,
+            self._settings,
+            self._clock,
+            self.id,
+            dry_run=self._dry_run,
+            session=self._session,
+        )
+        report = night.complete(lambda note: ids is None or note["id"] in ids)
+        self._warnings += report.warnings
+        self._counts.update({name: report.counts.get(name, 0) for name in BACKFILL_COUNTS})
+
+    def finish(self) -> Report:
+        """A model that fails is a failure here, since its work is all that a backfill has."""
+        faults = [Failure(model, causes) for model, causes in self._session.faults().items()]
+        warnings = (*self._warnings, *self._session.pending())
+        failures = (*self._failures, *faults)
+        return Report(self.id, dict(self._counts), failures, warnings, usage=self._session.usage())
+
+    def _selected(self) -> pl.DataFrame:
+        rows = self._scope.read(self._selection.nodes)
+        if rows is None:
+            raise NotFound(f"Scope {self._scope.name!r} is gone from {self._scope.store}.")
+        return rows
+
+    def _sources(self, ids: Collection[str]) -> list[Source]:
+        found = self._scope.read(lambda snapshot: read_sources(snapshot, id=ids, status=["active"]))
+        return sorted(found or (), key=lambda source: source.path)

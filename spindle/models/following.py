@@ -1,0 +1,39 @@
+"""How a process that is open during a re-embedding finds the scope's new embedder."""
+
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+from spindle.errors import SpindleError
+from spindle.models.embedder import load_embedder
+from spindle.settings import EmbedderSettings, Settings
+from spindle.store.commit import Commit
+
+
+def recorded(settings: EmbedderSettings) -> dict[str, Any]:
+    """Without the key, or an address that may hold one."""
+    address = urlsplit(settings.api_base or "")
+    fields = settings.model_dump(mode="json", exclude={"api_key"}, exclude_unset=True)
+    return (
+        {}
+        if address.username or address.password or address.query
+        else fields | {"model": settings.model}
+    )
+
+
+def successor(settings: Settings, commit: Commit) -> EmbedderSettings | None:
+    """None unless the scope has moved on from the embedder of these settings."""
+    own = settings.embedder
+    if load_embedder(own).identity not in commit.former_embedders:
+        return None
+    with suppress(SpindleError):  # the config file as it is now may have the new one, with its key
+        if (
+            load_embedder(now := Settings.given(config=settings.config).embedder).identity
+            == commit.embedder
+        ):
+            return now
+    if not commit.embedder_settings:
+        return None
+    new = EmbedderSettings(**commit.embedder_settings)
+    servers = {(each.api_base, each.model.partition("/")[0]) for each in (own, new)}
+    return new.model_copy(update={"api_key": own.api_key}) if len(servers) == 1 else new

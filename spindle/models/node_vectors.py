@@ -1,0 +1,53 @@
+"""The vector of a stored row, whatever its kind."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from spindle.models.embedder import Embedder, Vectors, unit_length
+from spindle.store.passages import with_context
+
+EMBEDDED_COLUMNS = ("kind", "title", "context", "model_context", "text")
+
+_CONTEXT_SHARE = 0.4  # the most that a model's words count for beside the passage's own
+
+Row = Mapping[str, Any]
+
+
+def embed_nodes(rows: Sequence[Row], embedder: Embedder, *, cut_to_fit: bool = True) -> Vectors:
+    """A passage is cut to fit the embedder before any model writes its context. Where the two do
+    not fit together they are embedded apart and averaged, so neither falls past the limit.
+
+    Passages that were not `cut_to_fit` this embedder are read in pieces, and averaged too.
+    """
+    parts = [_parts(row, embedder, cut_to_fit) for row in rows]
+    vectors = embedder.embed([text for each in parts for text in each])
+    if len(vectors) == len(rows):
+        return vectors
+    weights = np.array([weight for each in parts for weight in each.values()], np.float32)
+    starts = np.cumsum([0, *map(len, parts[:-1])])
+    return unit_length(np.add.reduceat(vectors * weights[:, None], starts))
+
+
+def _parts(row: Row, embedder: Embedder, cut_to_fit: bool) -> dict[str, float]:
+    if row["kind"] != "passage":
+        return {with_context(row.get("title"), row["text"]): 1}
+    own, written = with_context(row["context"], row["text"]), row["model_context"]
+    if cut_to_fit and not written:
+        return {own: 1}
+    whole = with_context(row["context"], with_context(written, row["text"]))
+    if embedder.count_tokens([whole])[0] <= embedder.room:
+        return {whole: 1}
+    pieces, extra = _pieces(own, embedder), _pieces(written, embedder) if written else {}
+    most = sum(pieces.values()) * _CONTEXT_SHARE / (1 - _CONTEXT_SHARE)
+    scale = min(1, most / (sum(extra.values()) or 1))
+    return {text: size * scale for text, size in extra.items()} | pieces
+
+
+def _pieces(text: str, embedder: Embedder) -> dict[str, float]:
+    """Each with its tokens."""
+    if (size := embedder.count_tokens([text])[0]) <= embedder.room:
+        return {text: max(size, 1)}
+    middle = text.find(" ", len(text) // 2, 3 * len(text) // 4) + 1 or len(text) // 2
+    return _pieces(text[:middle], embedder) | _pieces(text[middle:], embedder)

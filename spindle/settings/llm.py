@@ -1,0 +1,91 @@
+"""The `[llm]` section: one default model, and what differs for each role."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic_settings import NoDecode
+
+from spindle.settings.section import Section
+
+Role = Literal["vision", "context", "night", "router", "answer"]
+
+_OFF = ("off", "false", "no", "none")
+
+
+class Endpoint(Section):
+    model: str | None = Field(None, description="As LiteLLM names it: provider/model")
+    api_base: str | None = Field(None, description="The server, if not the provider's own")
+    api_key: SecretStr | None = Field(None, description="Unset, the provider's usual variable")
+    timeout: float = Field(120, gt=0, description="Seconds for one call")
+    retries: int = Field(2, ge=0, le=10, description="After a fault that may pass")
+    concurrency: int = Field(5, ge=1, le=64, description="Calls at a time")
+    window: int = Field(8000, ge=256, description="Tokens of a document or memories in a prompt")
+    input_price: float | None = Field(None, ge=0, description="US dollars a million tokens")
+    output_price: float | None = Field(None, ge=0, description="Unset, LiteLLM's price list")
+    options: dict[str, Any] = Field({}, repr=False, description="Passed to LiteLLM as they are")
+
+    @field_validator("api_base")
+    @classmethod
+    def _is_an_address(cls, address: str | None) -> str | None:
+        if address and not address.startswith(("http://", "https://")):
+            raise ValueError("should start with http:// or https://")
+        return address
+
+    @property
+    def provider(self) -> str:
+        return (self.model or "").partition("/")[0]
+
+
+class RoleSettings(Endpoint):
+    """A table, or for short a model's name, or true or false."""
+
+    enabled: bool = True
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spelt_out(cls, given: Any) -> Any:
+        if not isinstance(given, str | bool):
+            return given
+        word = str(given).strip().lower()
+        return (
+            {"enabled": word not in _OFF}
+            if word in (*_OFF, "on", "true", "yes")
+            else {"model": given}
+        )
+
+
+_Role = Annotated[RoleSettings, NoDecode]  # a variable holds a name, not JSON
+
+
+class Budget(Section):
+    """For one run. A call that could pass a limit is not made."""
+
+    cost: float = Field(5, ge=0, description="US dollars, where the model's price is known")
+    tokens: int = Field(20_000_000, ge=0, description="In and out")
+    calls: int | None = Field(None, ge=0)
+
+
+class LLMSettings(Endpoint):
+    vision: _Role = RoleSettings()
+    context: _Role = RoleSettings()
+    night: _Role = RoleSettings()
+    router: _Role = RoleSettings(enabled=False)  # it would be on the path of a turn
+    answer: _Role = RoleSettings()
+    prompts: str | None = Field(None, description="A TOML file, or a name in configs/prompts/")
+    budget: Budget = Budget()
+    retry_days: float = Field(7, ge=0, description="So long do nights take up what was left undone")
+
+    def endpoint(self, role: Role) -> Endpoint | None:
+        """None if the role has no model. A key goes only to the server that it was given for."""
+        own: RoleSettings = getattr(self, role)
+        fields = {name: getattr(self, name) for name in Endpoint.model_fields}
+        if own.model and own.model != self.model:
+            del fields["input_price"], fields["output_price"]
+        if own.model and self.model and own.provider != self.provider:
+            del fields["api_base"], fields["api_key"], fields["options"]
+        elif own.api_base and own.api_base != self.api_base:
+            del fields["api_key"], fields["options"]
+        if role == "router":
+            fields |= {"timeout": 2, "retries": 0}
+        fields |= {name: getattr(own, name) for name in own.model_fields_set - {"enabled"}}
+        return Endpoint(**fields) if own.enabled and fields["model"] else None

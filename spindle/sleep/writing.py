@@ -1,0 +1,83 @@
+"""A model's words in place of a summary's extracted sentences. What it covers stays the same."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import groupby
+
+from spindle.language.detect import language_name
+from spindle.language.normalise import one_line
+from spindle.language.terms import index_terms
+from spindle.models.embedder import Embedder
+from spindle.models.llm import Model, Query
+from spindle.models.node_vectors import embed_nodes
+from spindle.models.tokens import count_tokens
+from spindle.sleep.draft import Draft, Note
+from spindle.sleep.episodes import TOLD
+from spindle.sleep.summaries import DOCUMENT, SUMMARIES, TOPIC, TURNS
+from spindle.store.edits import Edit
+from spindle.store.passages import as_line
+
+_LONGEST = 2000  # characters; three times what is asked for
+_SHORTEST_LINE = 400  # characters of each member; to fit, members are left out before it is less
+_MOST_MEMBERS = 200  # of a long document, evenly spread
+
+
+def write_summaries(
+    draft: Draft, model: Model, embedder: Embedder, wanted: Callable[[Note], bool]
+) -> None:
+    """Those that are `wanted`, from the lowest level up, so that each is written from the best
+    that there is."""
+    made_by = {"model": model.name, "prompt": model.prompts["summary"].version}
+    notes = [note for note in draft.notes.values() if _is_rewritable(note, draft) and wanted(note)]
+    notes.sort(key=lambda note: (note["index"], note["id"]))
+    new = {edit.id for edit in draft.edits if edit.node}
+
+    def write(pair: tuple[Note, list[str]]) -> tuple[Note, str | None]:
+        note, lines = pair
+        return note, model.ask("summary", partial(_query, note["title"], lines)) if lines else None
+
+    for _, level in groupby(notes, lambda note: note["index"]):
+        posed = ((note, _lines(note, draft)) for note in level)
+        for note, text in model.each(write, posed):
+            if text is None:
+                continue
+            note |= made_by | {"text": text}
+            searched = "\n".join(filter(None, (note["title"], text, note["detail"])))
+            draft.rewritten[note["id"]] = made_by | {
+                "text": text,
+                "terms": index_terms(searched),
+                "vector": embed_nodes([note | {"kind": "summary"}], embedder)[0],
+            }
+            if note["id"] not in new:
+                draft.edits.append(Edit("rewritten", note["id"], f"written by {model.name}"))
+
+
+def _is_rewritable(note: Note, draft: Draft) -> bool:
+    state = draft.state(note["id"])
+    is_ours = note["extractor"] in (TURNS, SUMMARIES, DOCUMENT, TOPIC)
+    return is_ours and state.status == "active" and state.stands_alone and not state.pinned
+
+
+def _lines(summary: Note, draft: Draft) -> list[str]:
+    """None, if a member has gone meanwhile."""
+    edges = draft.touching(summary["id"], "summary_of")
+    ids = [e.head for e in edges if e.tail == summary["id"] and e.made_by != "user"]
+    if summary["extractor"] == TURNS:
+        ids = [id for id in ids if draft.state(id).kind in TOLD] or ids
+    ids = ids[:: len(ids) // _MOST_MEMBERS + 1]
+    columns = ["id", "text", "author", "at", "index"]
+    passages = draft.rows("nodes", columns, id=[id for id in ids if id not in draft.notes])
+    notes = sorted((id for id in ids if id in draft.notes), key=draft.when)
+    rows = [*passages.sort("index", "id").to_dicts(), *(draft.notes[id] for id in notes)]
+    return list(map(as_line, rows)) if len(rows) == len(ids) else []
+
+
+def _query(title: str | None, lines: Sequence[str], window: int) -> Query[str]:
+    width, step = max(map(len, lines)), 1
+    while count_tokens(texts := "\n".join(one_line(x, width) for x in lines[::step])) > window:
+        if width > _SHORTEST_LINE or step >= len(lines):
+            width = width * 3 // 4
+        else:
+            step += 1
+    fields = {"title": title or "", "texts": texts, "language": language_name(texts)}
+    return Query(fields, lambda reply: reply.text("summary", _LONGEST))

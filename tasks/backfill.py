@@ -1,0 +1,94 @@
+"""The stages of a backfill, with a task for each file."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from prefect.artifacts import create_markdown_artifact
+from prefect.runtime import flow_run
+
+from spindle.backfill.run import Backfill
+from spindle.backfill.selection import Selection
+from spindle.clock import system_clock
+from spindle.results import Report
+from spindle.settings import Settings
+from spindle.store.changes import Source
+from spindle.store.scope import Scope
+from tasks.artifacts import counted_report
+from tasks.stage import stage, without_text
+
+
+def start(
+    store: str | None,
+    scope: str | None,
+    config: str | None,
+    source: str | None,
+    since: datetime | None,
+    before: datetime | None,
+    max_cost: float | None,
+    dry_run: bool,
+    recent: bool,
+) -> Backfill:
+    settings = Settings.given(store=store, scope=scope, config=config)
+    since, before = (at and at.replace(tzinfo=at.tzinfo or settings.zone) for at in (since, before))
+    stored_since = system_clock() - timedelta(settings.llm.retry_days) if recent else None
+    return Backfill(
+        Scope.at(settings.store, settings.scope),
+        settings,
+        system_clock,
+        Selection(source, since, before, stored_since),
+        flow_run.id,
+        dry_run=dry_run,
+        max_cost=max_cost,
+    )
+
+
+@stage("plan")
+def plan(run: Backfill, stages: Sequence[str] | None) -> list[str]:
+    return run.plan(stages)
+
+
+@stage("embed again")
+@without_text()
+def embed_again(run: Backfill) -> None:
+    run.embed_again()
+
+
+@stage("switch embedder")
+@without_text()
+def switch(run: Backfill) -> None:
+    run.switch()
+
+
+@stage("find doubtful pages")
+def find_doubtful(run: Backfill) -> list[Source]:
+    return run.doubtful()
+
+
+@stage("read again {file.name}")
+@without_text()
+def read_again(run: Backfill, file: Source) -> None:
+    run.read_again(file)
+
+
+@stage("find missing context")
+def find_lacking(run: Backfill) -> list[tuple[Source, list[str]]]:
+    return run.lacking_context()
+
+
+@stage("context {file.name}")
+@without_text()
+def write_contexts(run: Backfill, file: Source, passages: list[str]) -> None:
+    run.write_contexts(file, passages)
+
+
+@stage("verdicts and summaries")
+@without_text()
+def complete_nights(run: Backfill) -> None:
+    run.complete_nights()
+
+
+@stage("report")
+def report(run: Backfill) -> Report:
+    result = run.finish()
+    create_markdown_artifact(counted_report("Backfill", result), key="backfill-report")
+    return result

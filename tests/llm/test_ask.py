@@ -1,0 +1,83 @@
+import pytest
+
+from spindle import SpindleWarning
+
+PORT = "Which port does the staging DB use?"
+IN_DOUBT = "Mình vẫn chưa đóng tiền mạng"
+
+
+@pytest.fixture
+def note(timed):
+    timed.remember("The cafe opens at nine.")
+    return timed.remember("The staging DB port is 5432.")
+
+
+def test_an_answer_cites_memories_that_resolve(modelled, server, note):
+    answer = modelled().ask(PORT)
+    assert (answer.text, answer.by, answer.usage.calls) == ("It is so.", "model", 1)
+    assert [modelled().get(item.id).id for item in answer.citations] == [note.id]
+    assert modelled().ask(PORT).usage.cached == 1
+
+
+def test_the_model_sees_a_passage_whole(modelled, server, write):
+    memory = modelled(context=False)
+    memory.ingest(
+        write("a.md", "The mooring fee is due in March. " + "It is so. " * 40 + "It is 77 euros.")
+    )
+    memory.ask("What is the mooring fee?")
+    assert "77 euros" in server.calls[0].text
+
+
+def test_with_no_model_it_gives_the_current_excerpts(timed, note):
+    newer = timed.remember("The staging DB port is 6432.", replaces=note.id)
+    answer = timed.ask(PORT)
+    assert (answer.text, answer.by) == (f"{newer.text} [{newer.id}]", "excerpts")
+
+
+def test_it_says_when_memory_has_no_answer(modelled, server, note):
+    assert modelled().ask("Who painted the Sistine Chapel?").text == "Memory has no answer to that."
+    assert server.calls == []
+    server.script = lambda call: {"answer": None, "citations": []}
+    answer = modelled().ask("Who chose the staging DB port?")
+    assert (answer.by, answer.citations, len(server.calls)) == (None, (), 1)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"answer": "9999", "citations": ["aaaaaaaaaaaaa"]},
+        {"answer": "9999 [aaaaaaaaaaaaa]", "citations": []},
+        {"answer": "9999", "citations": []},
+        {"port": 9999},
+        "9999",
+    ],
+)
+def test_an_answer_that_cannot_be_traced_gives_way_to_excerpts(modelled, server, note, reply):
+    server.script = lambda call: reply
+    with pytest.warns(SpindleWarning, match="Answered with excerpts"):
+        answer = modelled().ask(PORT)
+    assert "5432" in answer.text and answer.by == "excerpts"
+
+
+def test_the_command_prints_the_answer_and_its_sources(spindle, with_model, note):
+    result = spindle("ask", PORT)
+    assert result.stdout.startswith("It is so.") and f"[{note.id}] fact" in result.stdout
+    assert "Model: 1 call" in result.stderr
+
+
+def test_the_router_asks_its_model_only_in_doubt(modelled, server):
+    assert modelled().observe(IN_DOUBT).stage == "default"
+    memory = modelled(router={"timeout": 60})
+    memory.observe("TODO: pay the bill")
+    assert server.calls == []
+    turn = memory.observe(IN_DOUBT)
+    assert (turn.route, turn.stage, turn.items[0].kind) == ("task", "model", "task")
+
+
+@pytest.mark.parametrize("reply", [{"hang": True}, {"text": '{"kind": "forget"}'}])
+def test_a_turn_is_stored_when_the_routers_model_fails(modelled, server, reply):
+    server.script, memory = lambda call: server.Raw(**reply), modelled(router=True)
+    with pytest.warns(SpindleWarning, match="Routed without the model"):
+        assert memory.observe(IN_DOUBT).items[0].kind == "episode"
+    memory.observe(IN_DOUBT + " nữa")
+    assert len(server.calls) <= 1

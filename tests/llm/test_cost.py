@@ -1,0 +1,95 @@
+import pytest
+
+from spindle import Memory, Settings, SpindleError
+from spindle.ingest import run
+
+PRICES = {"input_price": 1000, "output_price": 2000}  # so that a scripted call costs $0.12
+
+
+def test_a_dry_run_estimates_and_neither_calls_nor_writes(modelled, server, manual, store):
+    files = manual(), "examples/ferry/fog-notice-scan.pdf"
+    report = modelled(**PRICES).ingest(*files, dry_run=True)
+    assert (server.calls, store.exists(), report.counts["added"]) == ([], False, 2)
+    assert report.usage.estimated and report.usage.cost > 0 and report.usage.input_tokens > 1600
+    assert report.usage.calls == modelled().ingest(*files).usage.calls
+
+
+def test_a_dry_run_takes_a_listed_price_and_warns_of_the_budget(modelled, manual):
+    report = modelled(model="openai/gpt-4o-mini", budget={"calls": 2}).ingest(
+        manual(), dry_run=True
+    )
+    assert 0 < report.usage.cost < 0.01
+    assert "would stop at its budget of 2 calls" in report.warnings[0]
+
+
+@pytest.mark.parametrize("budget", [{"calls": 4}, {"cost": 2}, {"tokens": 1500}])
+def test_a_budget_stops_the_run_and_a_backfill_goes_on(
+    budget, modelled, server, manual, spindle, with_model
+):
+    report = modelled(budget=budget, **PRICES).ingest(manual(20))
+    usage = report.usage
+    assert (
+        0 < usage.calls == len(server.calls) == report.counts["contexts"] == 20 - usage.pending < 20
+    )
+    spent = {
+        "calls": usage.calls,
+        "cost": usage.cost,
+        "tokens": usage.input_tokens + usage.output_tokens,
+    }
+    assert all(spent[name] <= limit for name, limit in budget.items())
+    assert usage.cost == pytest.approx(0.12 * usage.calls)
+    assert "reached its budget" in report.warnings[0] and not report.failures
+    spindle("backfill", "--direct")
+    assert len(server.calls) == 20
+
+
+def test_an_interrupted_run_pays_for_nothing_twice(modelled, server, manual, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    files = manual(), "examples/ferry/fog-notice-scan.pdf"
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(run.IngestRun, "commit", interrupt)
+        modelled().ingest(*files)
+    paid = len(server.calls)
+    usage = modelled().ingest(*files).usage
+    assert (usage.calls, usage.cached, len(server.calls)) == (0, paid, paid)
+
+
+def test_no_cached_reply_crosses_to_another_scope(server, manual, store):
+    for scope in ("lan", "minh"):
+        Memory(store, scope, Settings(llm=server.llm())).ingest(manual(1))
+    assert len(server.calls) == 2
+
+
+def test_each_role_can_have_a_model_of_its_own(modelled, server):
+    modelled(context="openai/small").ingest("examples/ferry/fog-notice-scan.pdf")
+    assert {call.job: call.body["model"] for call in server.calls} == {
+        "vision": "scripted",
+        "context": "small",
+    }
+
+
+def test_a_key_goes_only_to_the_server_that_it_was_given_for(monkeypatch):
+    monkeypatch.setenv("SPINDLE_LLM__MODEL", "openai/large")
+    monkeypatch.setenv("SPINDLE_LLM__API_KEY", "secret")
+    monkeypatch.setenv("SPINDLE_LLM__CONTEXT", "ollama_chat/small")
+    monkeypatch.setenv("SPINDLE_LLM__NIGHT__API_BASE", "http://127.0.0.1:1/v1")
+    monkeypatch.setenv("SPINDLE_LLM__VISION", "off")
+    llm = Settings().llm
+    assert [bool(llm.endpoint(role).api_key) for role in ("answer", "context", "night")] == [
+        True,
+        False,
+        False,
+    ]
+    assert llm.endpoint("vision") is llm.endpoint("router") is None
+
+
+@pytest.mark.parametrize("profile", ["ollama", "hosted"])
+def test_a_profile_sets_a_model(profile):
+    assert Settings(config=profile).llm.endpoint("context").model
+
+
+def test_a_misspelt_role_is_refused():
+    with pytest.raises(SpindleError, match=r"Did you mean llm\.vision"):
+        Settings(llm={"vison": "openai/x"})
