@@ -1,0 +1,1 @@
+"""`spindle export`: a backup or a MEMORY.md, in a file that is safe to write."""

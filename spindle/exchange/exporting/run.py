@@ -1,0 +1,90 @@
+"""One export. `Memory.export` and the command both call this."""
+
+from functools import partial
+from pathlib import Path
+
+from spindle.clock import Clock
+from spindle.errors import InvalidInput, NotFound, Unreadable
+from spindle.exchange.backup.lines import Header, is_backup, opened, verify
+from spindle.exchange.backup.writing import write_backup
+from spindle.exchange.exporting import markdown
+from spindle.exchange.exporting.destination import destination, replacing
+from spindle.exchange.exporting.selection import current_lines
+from spindle.ids import random_id
+from spindle.results import Report
+from spindle.settings import Settings
+from spindle.store.scope import Scope, scope_names
+from spindle.store.transfer import AsFiled
+from spindle.working import arguments
+
+
+def export(
+    scope: Scope,
+    settings: Settings,
+    clock: Clock,
+    path: str | Path,
+    *,
+    budget: int,
+    all_scopes: bool,
+    overwrite: bool,
+) -> Report:
+    """A path that ends in .md gets a MEMORY.md, and any other a backup."""
+    target, budget = destination(path, scope.store), arguments.budget(budget)
+    if Path(path).suffix.lower() != ".md":
+        return _backup(scope, clock, target, all_scopes=all_scopes, overwrite=overwrite)
+    if all_scopes:
+        raise InvalidInput("A MEMORY.md is of one scope. Give a .jsonl file to back up them all.")
+    return _memory_file(scope, settings, target, budget, overwrite=overwrite)
+
+
+def _backup(scope: Scope, clock: Clock, path: Path, *, all_scopes: bool, overwrite: bool) -> Report:
+    names = scope_names(scope.store) if all_scopes else [scope.name]
+    scopes = [Scope.at(scope.store, name) for name in names]
+    births = {each.name: commit.birth for each in scopes if (commit := each.head())}
+    if not births:
+        raise _nothing_in(scope)
+    header = Header(clock().isoformat(), bool(all_scopes), births)
+    with replacing(path, None if overwrite else partial(_objection, new=header)) as file:
+        lines = write_backup(file, header, scopes)
+    named = {"scopes": "scope", "memories": "nodes", "edges": "edges", "sources": "sources"}
+    counts = {name: lines.get(type, 0) for name, type in named.items()}
+    return Report(random_id(), counts | {"bytes": path.stat().st_size})
+
+
+def _memory_file(
+    scope: Scope, settings: Settings, path: Path, budget: int, *, overwrite: bool
+) -> Report:
+    lines = scope.read(lambda snapshot: current_lines(AsFiled(snapshot, scope.inbox)))
+    if lines is None:
+        raise _nothing_in(scope)
+    page = markdown.fill(lines, scope.name, budget, settings.zone)
+    objection = None if overwrite else partial(markdown.objection, scope=scope.name)
+    with replacing(path, objection, keep_mode=True) as file:
+        file.write(page.text.encode())
+    counts = {"memories": page.memories, "left_out": page.left_out, "tokens": page.tokens}
+    return Report(random_id(), counts)
+
+
+def _objection(path: Path, new: Header) -> str | None:
+    """A scope of the same name in another store is another scope: a fresh install must not put its
+    few notes in the place of the only backup."""
+    if not is_backup(path):
+        return "is not a backup that `spindle export` wrote"
+    try:
+        with opened(path) as file:
+            old = verify(file)
+    except Unreadable:
+        return "is a backup that has been altered, or is from a newer Spindle"
+    if old.all_scopes != new.all_scopes:
+        return f"is a backup of {'all scopes' if old.all_scopes else 'one scope'}"
+    for name, birth in old.scopes.items():
+        if new.scopes.get(name) != birth:
+            return f"is a backup of scope {name!r}{' of another store' * (name in new.scopes)}"
+    return None
+
+
+def _nothing_in(scope: Scope) -> NotFound:
+    """A mistyped store or scope must not give a file that looks like a backup."""
+    names = scope_names(scope.store)
+    others = f"It has the scopes: {', '.join(names)}." if names else "Check --store."
+    return NotFound(f"The store {scope.store} has nothing in scope {scope.name!r}. {others}")
