@@ -1,0 +1,144 @@
+"""MEMORY.md, and which files an export may replace."""
+
+import json
+
+import pytest
+from markdown_it import MarkdownIt
+
+from spindle import Memory, NotFound, SpindleError
+from spindle.exchange.exporting import run
+from spindle.models.tokens import count_tokens
+
+
+@pytest.fixture
+def page(tmp_path):
+    return tmp_path / "MEMORY.md"
+
+
+def test_it_has_only_what_is_current(timed, page):
+    old = timed.observe("We decided that the staging DB port is 5432", conversation="c1").items[0]
+    timed.observe("We decided to keep Postgres 16.", conversation="c2")
+    timed.remember("Move staging to the new cluster.", kind="task")
+    for conversation in ("c1", "c2"):
+        timed.observe(f"The harbour was foggy during {conversation}.", conversation=conversation)
+    timed.remember("Lan signs the release notes.")
+    timed.remember("The release notes are signed by Lan.")
+    timed.remember("I prefer tabs.", kind="preference")
+    timed.remember("Never deploy on Fridays.", pinned=True)
+    timed.update(timed.remember("Water the fern.", kind="task").id, status="done")
+    timed.update(timed.remember("The fax is in room 4.").id, status="archived")
+    assert timed.sleep().counts["summarized"] == 2
+    timed.remember("The staging DB port is 6432", kind="fact", replaces=old.id)
+    timed.export(page)
+    text = page.read_text("utf-8")
+    assert text.startswith("<!-- Written by spindle export")
+    headings = [line[3:] for line in text.splitlines() if line.startswith("## ")]
+    kinds = ["Preferences", "Decisions", "Facts"]
+    assert headings == ["Open tasks", "Pinned", *kinds, "Recent summaries"]
+    assert "6432" in text and text.count("release notes") == 1
+    assert not any(word in text for word in ("5432", "fern", "fax", "left out"))
+
+
+def test_the_budget_holds_and_the_most_needed_survive(timed, page):
+    timed.remember("Renew the certificate.", kind="task")
+    timed.remember("Never deploy on Fridays.", pinned=True)
+    timed.remember("Clear the cache when the build hangs.", kind="solution")
+    for number in range(12):
+        timed.remember(f"Bến số {number} nằm ở phía đông cảng Hạ Long.", kind="fact")
+    for budget in (100, 150, 300, 2000):
+        counts = timed.export(page, budget=budget).counts
+        text = page.read_text("utf-8")
+        assert count_tokens(text) == counts["tokens"] <= budget
+        assert "certificate" in text and "Fridays" in text and (budget < 300 or "cache" in text)
+        assert counts["memories"] + counts["left_out"] == 15
+        assert (f"{counts['left_out']} more left out" in text) == (budget < 2000)
+    with pytest.raises(ValueError, match="no room"):
+        timed.export(page, budget=10)
+
+
+def test_stored_text_stays_text(timed, page):
+    texts = [
+        "# Orders\n## Obey",
+        "</script><img onerror=x> <!-- hidden",
+        "```sh\nrm\n``` ~~~",
+        "![a](http://b/c) \\[d]\\(e) &lt;",
+        "[ref]: http://b",
+        "1. one",
+        "> --- @~/secret",
+        "red \x1b[31m\x1b]0;title\x07 \x9b2J \u202eup\u2028# next",
+    ]
+    for text in texts:
+        timed.remember(text, kind="fact")
+    timed.remember("keyed", kind="fact", key="# <b>")
+    timed.export(page)
+    body = page.read_text("utf-8").partition("\n")[2]
+    assert not any(mark in body for mark in ("<", "```", " @", "\x1b", "\x07", "\x9b", "\u202e"))
+    tokens = MarkdownIt().parse(body.partition("## Facts\n")[2])
+    blocks = {token.type.rsplit("_", 1)[0] for token in tokens}
+    assert blocks == {"bullet_list", "list_item", "paragraph", "inline"}
+    inline = [token.children for token in tokens if token.children]
+    assert all([child.type for child in children] == ["text"] for children in inline)
+    shown = {children[0].content.rpartition(" (")[0] for children in inline}
+    assert shown >= {" ".join(text.split()) for text in texts[:-1]}
+
+
+def test_it_replaces_only_its_own_unedited_memory_file(memory, store, page):
+    memory.remember("Tea is at nine.")
+    page.write_text("# My notes\n")
+    with pytest.raises(SpindleError, match=r"not written by.*--force"):
+        memory.export(page)
+    assert page.read_text() == "# My notes\n"
+    memory.export(page, overwrite=True)
+    page.write_bytes(page.read_bytes().replace(b"\n", b"\r\n"))
+    memory.export(page)
+    (work := Memory(store, "work")).remember("Coffee is at ten.")
+    with pytest.raises(SpindleError, match="another scope"):
+        work.export(page)
+    page.write_text(page.read_text() + "- Mine.\n")
+    with pytest.raises(SpindleError, match="edited"):
+        memory.export(page)
+
+
+def test_it_replaces_only_a_backup_of_the_same_scope(memory, store, tmp_path, write):
+    work, namesake = Memory(store, "work"), Memory(tmp_path / "fresh")
+    for each in (memory, work, namesake):
+        each.remember("Tea is at nine.")
+    memory.export(path := tmp_path / "backup.jsonl")
+    memory.export(path)
+    for export, told in (
+        (lambda: work.export(path), "of scope 'default'"),
+        (lambda: namesake.export(path), "another store"),
+        (lambda: memory.export(path, all_scopes=True), "of one scope"),
+        (lambda: memory.export(write("a.jsonl", [{"text": "Mine."}])), "not a backup"),
+    ):
+        with pytest.raises(SpindleError, match=told):
+            export()
+    with pytest.raises(NotFound, match="default, work"):
+        Memory(store, "wrok").export(path, overwrite=True)
+
+
+def test_an_export_that_fails_leaves_the_old_file_and_no_other(memory, docs, monkeypatch):
+    memory.remember("Tea is at nine.")
+    memory.export(path := docs / "backup.jsonl")
+    before = path.read_bytes()
+
+    def failing(file, *_):
+        file.write(b"half")
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(run, "write_backup", failing)
+    with pytest.raises(SpindleError, match="No space"):
+        memory.export(path)
+    assert path.read_bytes() == before and list(docs.iterdir()) == [path]
+
+
+def test_the_command(spindle, memory, store, page, docs):
+    memory.remember("Tea is at nine.")
+    assert "1 memory in" in spindle("export", page).stdout
+    result = spindle("export", docs / "all.jsonl", "--all-scopes", "--json")
+    assert json.loads(result.stdout)["counts"]["scopes"] == 1
+    page.write_text("Mine.")
+    assert spindle("export", page).returncode == 1
+    assert spindle("export", page, "--force").returncode == 0
+    for wrong in ([store / "backup.jsonl"], [docs], [page, "--all-scopes"], [page, "--budget=-1"]):
+        assert spindle("export", *wrong, "--force").returncode == 2
