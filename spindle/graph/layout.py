@@ -1,0 +1,99 @@
+"""Where everything lies, so that the page runs no physics.
+
+Each region is laid out alone in a disc, and the discs are packed with related ones near each other.
+Points are complex numbers, in a unit that is about the gap between two neighbouring nodes.
+"""
+
+import random
+from dataclasses import dataclass
+
+import igraph
+import numpy as np
+
+from spindle.graph.network import Network
+from spindle.graph.packing import Lengths, Points, middle, packed, spaced
+from spindle.graph.regions import Region, affinities, find_regions
+from spindle.recall.postings import Ints
+
+_MEMORY, _CONCEPT = 0.66, 0.44  # the radius that each keeps clear; a memory has the longer label
+_ROOM = 1.2  # a disc's radius over the least that could hold its nodes
+_RIM = 0.5  # between a region's outermost node and its edge
+_MOAT = 0.16  # around a region, for its name,
+_MOAT_SHARE = 0.04  # and this much of its radius more
+_EXACT = 80  # nodes; up to here Kamada-Kawai, which is tidier and slower
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    points: Points  # by node, as is the next
+    region_of: Ints
+    regions: list[Region]
+    centres: Points  # by region, as is the next
+    radii: Lengths
+    ties: list[tuple[int, int, float]]  # two regions, and the weight of the edges between them
+
+
+def lay_out(network: Network) -> Layout:
+    igraph.set_random_number_generator(random.Random(0))  # the same store gives the same picture
+    try:
+        return _lay_out(network)
+    finally:
+        igraph.set_random_number_generator(random)
+
+
+def _lay_out(network: Network) -> Layout:
+    graph = affinities(network)
+    regions = find_regions(network, graph)
+    room = np.where(network.is_concept, _CONCEPT, _MEMORY)
+    points, region_of = np.zeros(len(room), complex), np.zeros(len(room), np.int64)
+    radii = np.zeros(len(regions))
+    for number, region in enumerate(regions):
+        members = sorted(region.members)  # the order that a subgraph has them in
+        points[members] = disc = _disc(graph.induced_subgraph(members), room[members])
+        region_of[members], radii[number] = number, np.abs(disc).max() + _RIM
+
+    pairs = np.array(graph.get_edgelist(), np.int64).reshape(-1, 2)
+    crossing = region_of[pairs[:, 0]] != region_of[pairs[:, 1]]
+    pairs, weights = pairs[crossing], np.array(graph.es["weight"])[crossing]
+    ties = np.zeros((len(regions), len(regions)))
+    np.add.at(ties, tuple(region_of[pairs].T), weights)
+    ties += ties.T
+    centres = packed(radii * (1 + _MOAT_SHARE) + _MOAT, ties)
+
+    outward = np.zeros(len(points), complex)  # by node, where its edges to other regions lead
+    for here, there in (pairs.T, pairs.T[::-1]):
+        np.add.at(outward, here, np.sign(centres[region_of[there]] - centres[region_of[here]]))
+    for region, centre in zip(regions, centres, strict=True):
+        points[region.members] = centre + _facing(points[region.members], outward[region.members])
+    tied = [(int(a), int(b), float(ties[a, b])) for a, b in np.argwhere(np.triu(ties))]
+    return Layout(points, region_of, regions, centres, radii, tied)
+
+
+def _disc(graph: igraph.Graph, room: Lengths) -> Points:
+    if graph.vcount() == 1:
+        return np.zeros(1, complex)
+    if graph.vcount() <= _EXACT and graph.is_connected():
+        drawn = graph.layout_kamada_kawai()
+    else:
+        drawn = graph.layout_fruchterman_reingold(niter=200, grid=False)
+    points = spaced(_evened(np.array(drawn.coords) @ np.array([1, 1j]), room * _ROOM), room)
+    return points - middle(points)
+
+
+def _evened(points: Points, radii: Lengths) -> Points:
+    """Each keeps its order around the middle and its rank by distance from it, but they fill a
+    disc evenly. A force layout leaves a dense core and far outliers, and neither can be read."""
+    points = points - points.mean()
+    areas = radii**2
+    distances, bearings = np.empty(len(points)), np.empty(len(points))
+    order = np.argsort(np.abs(points), kind="stable")
+    distances[order] = np.sqrt(areas[order].cumsum() - areas[order] / 2)
+    order = np.argsort(np.angle(points), kind="stable")
+    bearings[order] = 2 * np.pi * (areas[order].cumsum() - areas[order] / 2) / areas.sum()
+    return np.asarray(distances * np.exp(1j * bearings))
+
+
+def _facing(disc: Points, outward: Points) -> Points:
+    """Turned, and mirrored if that is better, so that edges leave it by the near side."""
+    disc = max(disc, disc.conj(), key=lambda each: abs(np.vdot(each, outward)))
+    return np.asarray(disc * np.exp(1j * np.angle(np.vdot(disc, outward))))

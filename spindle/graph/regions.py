@@ -1,0 +1,131 @@
+"""The overview: communities of nodes, each named for what it is about."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+
+import igraph
+import numpy as np
+
+from spindle.graph.network import Network, Node
+from spindle.language.normalise import fold, one_line
+
+_LARGEST = 800  # nodes; laying them out takes time by the square of this
+_RESOLUTION = 0.6  # below modularity's usual 1, which splits a short document in two
+_SMALLEST = 3
+_JOINS = 6  # a group under this size joins a neighbour if it has one
+_SMALLEST_SHARE = 1 / 150  # of all nodes; a smaller region would be a speck on the overview
+_HUB_DAMPING = 0.5  # a concept that everything mentions says little about what belongs together
+_ONE_WORK = 0.6  # of a region's memories, to name it for their document or conversation
+_NAME = 34  # characters
+_LOOSE = "Loose ends"
+
+
+@dataclass(frozen=True, slots=True)
+class Region:
+    members: list[int]
+    name: str
+    also: list[str]  # its next most telling concepts
+
+
+def affinities(network: Network) -> igraph.Graph:
+    """Undirected, with one edge for each pair, weighted by how near the two should lie."""
+    fame = np.where(network.is_concept, network.degrees, 1)[network.ends].max(axis=1, initial=1)
+    graph = igraph.Graph(len(network.nodes), network.ends.tolist())
+    graph.vs["node"] = range(len(network.nodes))
+    graph.es["weight"] = (np.maximum(network.weights, 0.1) / fame**_HUB_DAMPING).tolist()
+    return graph.simplify(combine_edges="sum")
+
+
+def find_regions(network: Network, graph: igraph.Graph) -> list[Region]:
+    """Largest first, and then what is tied to too little to have a region of its own."""
+    smallest = min(max(_SMALLEST, graph.vcount() * _SMALLEST_SHARE), _LARGEST / 4)
+    groups = _absorbed(_communities(graph), graph, max(smallest, _JOINS))
+    groups.sort(key=len, reverse=True)
+    regions = [_named(group, network, graph) for group in groups if len(group) >= smallest]
+    loose = [node for group in groups if len(group) < smallest for node in group]
+    if not regions and graph.ecount():  # many small islands: their names still say something
+        return _told_apart([_named(part, network, graph) for part in _cut(loose)])
+    return _told_apart(regions) + [Region(part, _LOOSE, []) for part in _cut(loose)]
+
+
+def _absorbed(groups: list[list[int]], graph: igraph.Graph, smallest: float) -> list[list[int]]:
+    """A small group joins the one that it is most tied to, for its size, among those with room."""
+    group_of = {node: number for number, group in enumerate(groups) for node in group}
+    ends, weights = graph.get_edgelist(), graph.es["weight"]
+    incident = graph.get_inclist()
+    for number in sorted(range(len(groups)), key=lambda number: len(groups[number])):
+        group = groups[number]
+        if len(group) >= smallest:
+            continue
+        ties: defaultdict[int, float] = defaultdict(float)
+        for edge in (edge for node in group for edge in incident[node]):
+            for other in (group_of[end] for end in ends[edge]):
+                if other != number and len(groups[other]) + len(group) <= _LARGEST:
+                    ties[other] += weights[edge] / len(groups[other])
+        if ties:
+            host = max(ties, key=ties.__getitem__)
+            group_of |= dict.fromkeys(group, host)
+            groups[host], groups[number] = groups[host] + group, []
+    return [group for group in groups if group]
+
+
+def _told_apart(regions: list[Region]) -> list[Region]:
+    """Of the regions of one long document, the largest keeps its title as a name."""
+    taken: set[str] = set()
+    renamed = []
+    for region in regions:
+        names = [region.name, *region.also]
+        name = next((name for name in names if name not in taken), region.name)
+        taken.add(name)
+        renamed.append(replace(region, name=name, also=[each for each in names if each != name]))
+    return renamed
+
+
+def _communities(graph: igraph.Graph, resolution: float = _RESOLUTION) -> list[list[int]]:
+    if not graph.ecount():
+        return [[node] for node in graph.vs["node"]]
+    found = graph.community_leiden("modularity", "weight", resolution=resolution, n_iterations=4)
+    groups = []
+    for members in found:
+        if len(members) <= _LARGEST:
+            groups.append(graph.vs[members]["node"])
+        elif len(found) == 1:  # a star, which has no parts to find
+            groups += _cut(graph.vs["node"])
+        else:  # a low resolution gives a few large parts, and no crumbs
+            groups += _communities(graph.induced_subgraph(members), 0.3)
+    return groups
+
+
+def _cut(nodes: list[int]) -> list[list[int]]:
+    parts = -(-len(nodes) // _LARGEST)
+    return [part.tolist() for part in np.array_split(nodes, parts)] if parts else []
+
+
+def _named(members: list[int], network: Network, graph: igraph.Graph) -> Region:
+    """By its document if it has one, else by its concepts, its summary or its best-linked note."""
+    members = sorted(members)
+    inside = np.array(graph.induced_subgraph(members).degree())
+    # Often here, and seldom elsewhere. A full name says more than "Cup" or "Jim".
+    full = np.array([" " in network.nodes[node].label for node in members])
+    telling = inside * np.sqrt(inside / np.maximum(graph.degree(members), 1)) * (1 + full / 2)
+    nodes = [network.nodes[members[rank]] for rank in np.argsort(-telling, kind="stable")]
+    memories = [node for node in nodes if node.item.kind != "concept"]
+    works = Counter(filter(None, map(_work, memories))).most_common(1)
+    names = [work for work, count in works if count >= _ONE_WORK * len(memories)]
+    names += [node.label for node in nodes if node.item.kind == "concept"][:8]
+    names = names or [min(nodes, key=lambda node: node.item.kind != "summary").label]
+    distinct: list[str] = []
+    for name in names:
+        if not any(fold(name) in fold(kept) or fold(kept) in fold(name) for kept in distinct):
+            distinct.append(name)
+    first, *others = (one_line(name, _NAME) for name in distinct[:3])
+    return Region(members, first, others)
+
+
+def _work(node: Node) -> str | None:
+    """The document or conversation that a memory is part of."""
+    item = node.item
+    if item.author and item.source:
+        return PurePath(item.source).name
+    return item.title
