@@ -16,7 +16,7 @@ from spindle.recall.states import KINDS
 from spindle.results import Item, Step
 from spindle.store.edges import Edge
 from spindle.store.items import TIERS, item_fields, unknown_id
-from spindle.store.naming import sources_named
+from spindle.store.naming import named
 
 _LABEL = 80  # characters of a memory that name it on a path
 
@@ -104,7 +104,11 @@ def narrowed(mask: Mask, index: Index, kind: str | None, source: str | Path | No
         mask = mask & (index.states["kind"] == KINDS[kind])
     if source is not None:
         labelled = memories.among("source", [clean(str(source))]) & memories["live"]
-        files = sources_named(source, index.sources.values(), is_label=bool(labelled.any()))
+        notes = memories["live"] & (memories["source_id"] == memories.codes["source_id"].get(None))
+        in_use = set(np.unique(memories["source"][notes]).tolist())
+        known = [label for label, code in memories.codes["source"].items() if code in in_use]
+        files, labels = named(source, index.sources.values(), known, is_label=bool(labelled.any()))
+        labelled = memories.among("source", labels)
         mask = mask & (labelled | memories.among("source_id", [file.id for file in files]))
     return mask
 

@@ -8,12 +8,11 @@ import polars as pl
 from spindle.errors import InvalidInput
 from spindle.ids import random_id
 from spindle.language import tags
-from spindle.language.normalise import clean
 from spindle.results import Report
 from spindle.store import usage
 from spindle.store.changes import Source, drop_folders, read_sources
 from spindle.store.items import unknown_id
-from spindle.store.naming import is_within, named_passages, resolved
+from spindle.store.naming import is_within, named_memories, resolved
 from spindle.store.passages import erase_contexts
 from spindle.store.removal import remove_nodes, summaries_over
 from spindle.store.schemas import frame
@@ -54,11 +53,11 @@ def forget_item(writer: Writer, id: str) -> Report:
 def forget_source(writer: Writer, name: str | Path) -> Report:
     # A summary outlives the turns that it quotes.
     summaries = writer.rows("nodes", ["id", "tags"], kind=["summary"])
-    quoting = summaries.filter(pl.col("tags").list.contains(tags.quoting(clean(str(name)))))["id"]
-    is_all_left = (
-        len(quoting) and writer.rows("nodes", ["id"], source=[clean(str(name))]).is_empty()
-    )
-    ids, sources = ([], []) if is_all_left else named_passages(writer, name)
+    quoted = summaries.explode("tags", empty_as_null=False)
+    quoted = quoted.filter(pl.col("tags").str.starts_with(tags.QUOTING))
+    quoted = quoted.select("id", label=pl.col("tags").str.strip_prefix(tags.QUOTING))
+    ids, sources, labels = named_memories(writer, name, set(quoted["label"]))
+    quoting = quoted.filter(pl.col("label").is_in(labels))["id"]
     if sources:
         root = resolved(name)
         drop_folders(
@@ -101,8 +100,11 @@ def _erase(
         pl.concat([frame("tombstones", tombstones), nodes.select(key="id", source_id="source_id")]),
     )
     in_files = nodes.drop_nulls("source_id")
-    found_in_them = writer.rows("edges", ["serial"], origin=in_files["id"].to_list())
+    found_in_them = writer.rows("edges", ["serial"], origin=ids)
     writer.delete("edges", found_in_them)
+    # The hidden parts of a long imported entry are not notes of their own.
+    parts = set(nodes.filter(pl.col("id") != pl.col("whole"))["id"])
+    hidden = len(parts & read_states(writer, merged_into=nodes["whole"].to_list()).keys())
     remove_nodes(writer, ids)
     contexts = erase_contexts(writer, set(in_files["document"]))
     writer.amend(erasures=writer.commit.erasures + 1)
@@ -111,7 +113,7 @@ def _erase(
     remains = anywhere and occurring({s for t in nodes["text"] for s in sentences(t)}, kept_texts)
     passages = int((nodes["kind"] == "passage").sum())
     warnings = (_REMAINS,) * bool(remains) + (_CONTEXTS.format(contexts),) * bool(contexts)
-    return erasure_report(len(sources), passages, len(nodes) - passages, warnings)
+    return erasure_report(len(sources), passages, len(nodes) - passages - hidden, warnings)
 
 
 def erasure_report(

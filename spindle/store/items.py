@@ -1,11 +1,15 @@
 """Stored rows as `Item`s."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Any
+
+import polars as pl
 
 from spindle.errors import InvalidInput, NotFound
 from spindle.results import Location
 from spindle.store.changes import Source, read_sources
+from spindle.store.naming import file_of
 from spindle.store.snapshot import Snapshot
 from spindle.store.states import State
 
@@ -47,9 +51,11 @@ def item_fields(
     row: Mapping[str, Any], state: State, source: Source | None, energy: float | None
 ) -> dict[str, Any]:
     location = Location()
-    if source:
+    is_from_import = not source and row["headings"] is not None
+    if source or is_from_import:
         lines = tuple(row["lines"]) or None
-        location = Location(tuple(row["pages"]), tuple(row["headings"]), lines, row["index"])
+        location = Location(tuple(row["pages"] or ()), tuple(row["headings"]), lines, row["index"])
+    label = file_of(row["source"]) if is_from_import and row["source"] else row["source"]
     return {name: row[name] for name in _AS_STORED} | {
         "context": row["model_context"],
         "kind": state.kind,
@@ -58,14 +64,14 @@ def item_fields(
         "pinned": state.pinned,
         "superseded_by": state.superseded_by,
         "energy": energy,
-        "source": row["source"] or (source and source.path),
+        "source": label or (source and source.path),
         "location": location,
     }
 
 
 def describe_sources(snapshot: Snapshot) -> list[dict[str, Any]]:
     passages = dict(snapshot.rows("nodes", ["source_id"])["source_id"].value_counts().rows())
-    return [
+    ingested = [
         {
             "path": s.path,
             "status": s.status,
@@ -73,4 +79,10 @@ def describe_sources(snapshot: Snapshot) -> list[dict[str, Any]]:
             "passages": passages.get(s.id, 0),
         }
         for s in sorted(read_sources(snapshot), key=lambda source: source.path)
+    ]
+    notes = snapshot.rows("nodes", ["id", "whole", "source", "headings"], source_id=None)
+    entries = notes.drop_nulls().filter(pl.col("id") == pl.col("whole"))["source"]
+    return ingested + [
+        {"path": path, "status": "imported", "complete": True, "passages": count}
+        for path, count in sorted(Counter(map(file_of, entries)).items())
     ]

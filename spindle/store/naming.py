@@ -1,15 +1,22 @@
 """What a user means by the name of a source: a path, a folder, a file's name or a record's
-`source`."""
+`source`.
+
+An imported file has no row in `sources`. Its memories have a *label* as their `source`: its path,
+and after that the conversation if the file holds several.
+"""
 
 import os
 from collections.abc import Collection
 from pathlib import Path
+from typing import TypeGuard
 from unicodedata import normalize
 
 from spindle.errors import InvalidInput, NotFound
 from spindle.language.normalise import clean
 from spindle.store.changes import Source, read_sources
 from spindle.store.snapshot import Snapshot
+
+_WITHIN = " › "
 
 
 def resolved(path: str | Path) -> str:
@@ -28,6 +35,36 @@ def is_within(path: str, root: str) -> bool:
 def source_within(source: Source, root: str) -> bool:
     """By its path, or by the folder from which a link led to it."""
     return is_within(source.path, root) or bool(source.folder and is_within(source.folder, root))
+
+
+def label_of(path: str, conversation: str | None) -> str:
+    return clean(f"{path}{_WITHIN}{conversation}" if conversation else path)
+
+
+def file_of(label: str) -> str:
+    return label.partition(_WITHIN)[0]
+
+
+def is_imported(label: str | None) -> TypeGuard[str]:
+    return label is not None and os.path.isabs(label)  # noqa: PTH117
+
+
+def named(
+    name: str | Path, sources: Collection[Source], labels: Collection[str | None], *, is_label: bool
+) -> tuple[list[Source], list[str]]:
+    """The ingested sources and the values of `source` that a name means. `labels` are those of
+    the scope's notes and turns."""
+    given = clean(str(name))
+    files = {label: file_of(label) for label in labels if is_imported(label)}
+    if _WITHIN in given and (within := [each for each in files if each.endswith(os.sep + given)]):
+        return [], within
+    only_imported = set(files.values()) - {clean(source.path) for source in sources}
+    stand_ins = [Source("", path, None, "") for path in sorted(only_imported)]
+    is_label = is_label and given not in files.values()
+    found = sources_named(name, [*sources, *stand_ins], is_label=is_label)
+    paths = {clean(source.path) for source in found}
+    imported = [label for label, path in files.items() if path in paths]
+    return [source for source in found if source.id], [given, *imported]
 
 
 def sources_named(name: str | Path, sources: Collection[Source], *, is_label: bool) -> list[Source]:
@@ -53,8 +90,19 @@ def sources_named(name: str | Path, sources: Collection[Source], *, is_label: bo
 
 
 def named_passages(snapshot: Snapshot, name: str | Path) -> tuple[list[str], list[Source]]:
-    """The ids of the passages that a name means, and the sources that it means whole."""
-    records = snapshot.rows("nodes", ["id"], source=[clean(str(name))])["id"].to_list()
-    sources = sources_named(name, read_sources(snapshot), is_label=bool(records))
+    """The ids of the memories that a name means, and the sources that it means whole."""
+    ids, sources, _ = named_memories(snapshot, name, ())
+    return ids, sources
+
+
+def named_memories(
+    snapshot: Snapshot, name: str | Path, quoted: Collection[str]
+) -> tuple[list[str], list[Source], list[str]]:
+    """Also the labels that it means. Of those that are `quoted`, only summaries may be left."""
+    given = clean(str(name))
+    is_label = given in quoted or not snapshot.rows("nodes", ["id"], source=[given]).is_empty()
+    known = {*snapshot.rows("nodes", ["source"], source_id=None)["source"].unique(), *quoted}
+    sources, labels = named(name, read_sources(snapshot), known, is_label=is_label)
+    labelled = snapshot.rows("nodes", ["id"], source=labels)
     passages = snapshot.rows("nodes", ["id"], source_id=[source.id for source in sources])
-    return records + passages["id"].to_list(), sources
+    return [*labelled["id"], *passages["id"]], sources, labels

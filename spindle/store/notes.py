@@ -1,16 +1,18 @@
-"""The rows of a memory that no file holds: a note, a turn or a summary."""
+"""The rows of a memory that no file holds: a note, a turn or a summary. An imported one names its
+file in `source`, but does not depend on it."""
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
 from spindle.language.periods import find_period
-from spindle.language.terms import index_terms
+from spindle.language.terms import WORD, index_terms
 
 # Its `extractor`, which tells what was stored on purpose from what may be deleted in time.
 REMEMBERED = "remember"
 OBSERVED = "observe"  # a user's turn
 RELAYED = "observe, not a user"  # an assistant's or a tool's
+IN_PARTS = "in parts"  # the tag of a long entry that has a hidden copy of each of its parts
 _INDEXED = 20_000  # characters of a detail whose words can be searched
 
 
@@ -54,4 +56,21 @@ def may_update(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> bool:
     voices = {row["author"] or "user" for row in (earlier, later)}
     keys = {earlier["key"], later["key"]} - {None}
     by_users = {earlier["extractor"], later["extractor"]} <= {REMEMBERED, OBSERVED}
-    return by_users and len(voices) == 1 and len(keys) <= 1 and earlier["whole"] != later["whole"]
+    return (
+        by_users
+        and len(voices) == 1
+        and len(keys) <= 1
+        and earlier["whole"] != later["whole"]
+        and not any(IN_PARTS in (row.get("tags") or ()) for row in (earlier, later))
+        and _share_a_subject(earlier, later)
+    )
+
+
+def _share_a_subject(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> bool:
+    """An imported "Port 5432" under Staging is not updated by one under Production, unless that
+    one says "staging" itself."""
+    was, now = (row["extractor"] == REMEMBERED and row.get("title") for row in (earlier, later))
+    if not was or not now or was == now:
+        return True
+    own, others, said = (set(WORD.findall(each.lower())) for each in (was, now, later["text"]))
+    return bool(own - others) and own - others <= said

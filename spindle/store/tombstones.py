@@ -5,13 +5,17 @@ a new one. So each of its sentences gets a tombstone too, which holds for a *pla
 the `source` of its record, or the whole scope.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 import polars as pl
 
 from spindle.ids import digest
 from spindle.language.sentences import sentence_spans
 
+# A row whose `source_id` begins so is no tombstone, but says what an import has brought in.
+IMPORTED = "imported:"
+
+_GAP = "[…]"
 _ANYWHERE = ""
 # In characters. Shorter sentences ("Thanks.", "return None") recur by chance.
 _TELLING_IN_PLACE = 8
@@ -26,6 +30,17 @@ def path_key(path: str) -> str:
 def text_keys(text: str, place: str) -> set[str]:
     """The tombstones that would keep a sentence, or a whole passage, out of a place."""
     return {_key(text, place), _key(text, _ANYWHERE)}
+
+
+def without_barred(text: str, place: str, tombstones: Set[str]) -> tuple[str, set[str]]:
+    """The text less its forgotten sentences, which may be all of it, and their tombstones."""
+    if not tombstones:
+        return text, set()
+    whole, spans = text_keys(text, place) & tombstones, sentence_spans(text)
+    barred = {(a, b): keys for a, b in spans if (keys := text_keys(text[a:b], place) & tombstones)}
+    for start, end in reversed(barred):
+        text = text[:start] + _GAP + text[end:]
+    return "" if whole or len(barred) == len(spans) else text, whole.union(*barred.values())
 
 
 def text_tombstones(gone: pl.DataFrame, kept: pl.Series, *, anywhere: bool) -> list[dict[str, str]]:
