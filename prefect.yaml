@@ -14,6 +14,11 @@ deployments:
     work_pool: &pool
       name: spindle
 
+  - name: import
+    description: Bring a MEMORY.md, another tool's memories, old chats or a backup into a scope.
+    entrypoint: flows/import_.py:import_
+    work_pool: *pool
+
   - name: nightly
     description: For each scope, ingest its remembered folders, then sleep. With no scope, all.
     entrypoint: flows/nightly.py:nightly

@@ -1,0 +1,1 @@
+"""Other tools' memories in; backups and Markdown out."""

@@ -1,0 +1,1 @@
+"""Bringing old memories in: find → read → sift → link → embed → commit. Start at `run.py`."""

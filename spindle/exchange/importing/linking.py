@@ -1,0 +1,179 @@
+"""An entry's piece of the graph: its node, its concepts and its edges, as yet without vectors."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from spindle.exchange.importing.entry import Entry, Relation
+from spindle.exchange.importing.readers import stamps
+from spindle.exchange.importing.sifting import Placed, as_edge
+from spindle.ids import make_id
+from spindle.ingest.chunking.boundaries import split
+from spindle.ingest.chunking.sections import Section
+from spindle.ingest.document import Block
+from spindle.language import tags
+from spindle.language.mentions import keyed, mentioned
+from spindle.language.names import name_key
+from spindle.language.periods import find_period
+from spindle.language.terms import index_terms
+from spindle.models.embedder import Embedder
+from spindle.store import inbox
+from spindle.store.edges import Edge
+from spindle.store.notes import IN_PARTS, OBSERVED, RELAYED, REMEMBERED, note_row
+from spindle.store.passages import with_context
+from spindle.store.states import State
+from spindle.working.detail import split_detail
+from spindle.working.entries import add_node
+from spindle.working.router import Finding, is_chatter, kind_of
+from spindle.working.router.findings import find
+from spindle.working.router.kinds import is_question
+from spindle.working.router.own_words import own_words
+
+_ONE_THOUGHT = 400  # characters; a longer turn stays an episode, beside what was found in it
+_MOST_FINDINGS = 100
+_ANOTHER_YEAR = timedelta(days=400)
+
+
+@dataclass(frozen=True)
+class Piece:
+    placed: Placed
+    graph: inbox.Entry
+    stated: Sequence[Edge]  # between concepts; they go when the entry is forgotten
+
+
+class Batch:
+    """The entries of one commit. It is no dataclass, or Prefect would walk through all its rows."""
+
+    def __init__(self, entries: Sequence[Placed], lifts: Collection[str]) -> None:
+        self.entries, self.lifts = entries, lifts
+        self.pieces: list[Piece] = []
+
+
+def link(placed: Placed, undated: datetime, now: datetime, embedder: Embedder) -> Piece:
+    """`undated` is the time of an entry that has none of its own."""
+    entry, graph = placed.entry, inbox.Entry(now.timestamp())
+    prose, detail = split_detail(entry.text)
+    author = entry.author or entry.role
+    by_author = tags.of_author(author or "user")
+    shared = {
+        "title": entry.title,
+        "source": placed.label,
+        "author": author,
+        "whole": placed.id,
+        "document": make_id("conversation", placed.label) if entry.role else placed.id,
+        "index": placed.index,
+        "headings": list(entry.headings),
+        "lines": list(entry.lines or ()),
+        "extractor": {None: REMEMBERED, "user": OBSERVED}.get(entry.role, RELAYED),
+    }
+
+    def row(id: str, kind: str, text: str, labels: set[str], **own: Any) -> dict[str, Any]:
+        node = note_row(id, kind, text, entry.at or undated, now, labels, **shared, **own)
+        unsaid = [heading for heading in entry.headings if heading not in (entry.title or "")]
+        node["terms"] += index_terms("\n".join(unsaid))
+        return node | _told(node, entry)
+
+    kind, findings, asks = _read_turn(entry, prose) if entry.role else (_kind(entry), [], False)
+    parts = _parts(entry, embedder) if detail or not _fits(entry, embedder) else []
+    subjects = [*entry.about, *(end for tail, _, head in entry.relations for end in (tail, head))]
+    labels = by_author | {tag for name in subjects for tag in tags.named(tags.TITLE, name)}
+    own = {
+        *[tags.keyed(entry.key or "")] * bool(entry.key),
+        *[tags.conversation(placed.label)] * bool(entry.role),
+        *[tags.QUESTION] * asks,
+        *[IN_PARTS] * bool(parts),
+    }
+    ref = None if entry.role else entry.ref
+    add_node(
+        graph, row(placed.id, kind, prose, labels | own, detail=detail, key=entry.key, ref=ref)
+    )
+    _name_concepts(graph, placed.id, entry, now)
+    if placed.previous:
+        graph.edges.append(Edge(placed.previous, "next", placed.id))
+    for number, finding in enumerate(findings):
+        id = make_id(placed.id, "finding", number)
+        add_node(graph, row(id, finding.kind, finding.text, labels))
+        graph.edges.append(Edge(id, "part_of", placed.id))
+    for number, text in enumerate(parts):
+        # As a merged copy, a part is never listed, and passes what it matches to the whole.
+        id = make_id(placed.id, "part", number)
+        graph.nodes.append(row(id, kind, text, labels))
+        graph.states.append(State(id, kind, merged_into=placed.id, restored_at=graph.stored_at))
+    stated = [
+        as_edge(Relation(_concept_id(tail), name, _concept_id(head)))
+        for tail, name, head in entry.relations
+        if name_key(tail) != name_key(head)
+    ]
+    return Piece(placed, graph, stated)
+
+
+def _kind(entry: Entry) -> str:
+    """The rules look at how a note opens, so a log's time is set aside."""
+    stamp = (
+        None if entry.text.startswith(("[ ]", "[x]", "[X]")) else stamps.LEADING.match(entry.text)
+    )
+    text = entry.text[stamp.end() :].lstrip(" ])*_:|-–—") if stamp else entry.text
+    return entry.kind or kind_of(text.replace("**", ""))
+
+
+def _read_turn(turn: Entry, prose: str) -> tuple[str, list[Finding], bool]:
+    """Its kind, what is to be stored beside it, and whether it only asks.
+
+    It makes no task: what was to do in an old conversation would stay open for good.
+    """
+    if turn.role != "user":
+        return "episode", [], False
+    words = own_words(turn.text)
+    findings = [each for each in find(words.sentences) if each.kind != "task"][:_MOST_FINDINGS]
+    if len(findings) == 1 and len(prose) <= _ONE_THOUGHT:
+        return findings[0].kind, [], False
+    said = [sentence for sentence in words.sentences if not is_chatter(sentence.text)]
+    return "episode", findings, bool(said) and not words.pasted and all(map(is_question, said))
+
+
+def _told(node: dict[str, Any], entry: Entry) -> dict[str, Any]:
+    """The time that the text speaks of, where `note_row` would misread it."""
+    text, at = node["text"], node["at"]
+    if not node["told_start"]:
+        return {}
+    if entry.at is None:  # then nobody knows which day "yesterday" was
+        period = find_period(text, at - _ANOTHER_YEAR)
+        period = period if period and period.start == node["told_start"] else None
+    elif stamp := stamps.LEADING.match(text):
+        period = find_period(text[stamp.end() :], at)
+    else:
+        return {}
+    return {"told_start": period and period.start, "told_end": period and period.end}
+
+
+def _fits(entry: Entry, embedder: Embedder) -> bool:
+    embedded = with_context(entry.title, entry.text)
+    # A token has a byte at least, so most entries need no counting.
+    sure = len(embedded.encode()) <= embedder.room
+    return sure or embedder.count_tokens([embedded])[0] <= embedder.room
+
+
+def _parts(entry: Entry, embedder: Embedder) -> list[str]:
+    taken = embedder.count_tokens([entry.title or ""])[0] + 1
+    room = max(embedder.room - taken, embedder.room // 2)
+    section = Section(None, (), [Block(entry.text)])
+    return [section.text[start:end] for start, end in split(section, room, embedder.count_tokens)]
+
+
+def _name_concepts(graph: inbox.Entry, id: str, entry: Entry, now: datetime) -> None:
+    about = keyed(entry.about)
+    heading = (
+        entry.title.rpartition(" › ")[2] if entry.title and not about and not entry.role else ""
+    )
+    mentions = mentioned(heading) | keyed(entry.mentions)
+    for relation, concepts in (("mentions", mentions), ("about", about)):
+        for key, name in concepts.items():
+            concept = make_id("concept", key)
+            graph.concepts.insert(0, {"id": concept, "key": key, "text": name, "stored_at": now})
+            graph.edges[:] = [edge for edge in graph.edges if edge.head != concept]
+            graph.edges.append(Edge(id, relation, concept))
+
+
+def _concept_id(name: str) -> str:
+    return make_id("concept", name_key(name))

@@ -1,0 +1,43 @@
+"""A file's entries. Its content tells its format; its name never does."""
+
+from pathlib import Path
+
+from spindle.errors import Unreadable
+from spindle.exchange.importing.entry import Reading
+from spindle.exchange.importing.readers.json import is_json, read_json
+from spindle.exchange.importing.readers.markdown import read_markdown
+from spindle.exchange.importing.readers.rows import NoMemories
+from spindle.exchange.importing.readers.sqlite import MAGIC, read_sqlite
+from spindle.ingest.readers.decoding import SAMPLE_BYTES, decode, is_text
+
+_OWN_EXPORT = "<!-- Written by spindle export"
+
+
+def read(path: Path, reading: Reading) -> None:
+    """Raises `Unreadable` for the file as a whole, and notes lesser faults in `reading`."""
+    try:
+        if path.exists() and not path.is_file():
+            raise NoMemories("it is not a regular file")
+        with path.open("rb") as file:
+            head = file.read(SAMPLE_BYTES)
+            data = head + file.read() if is_text(head) and not head.startswith(MAGIC) else None
+    except OSError as error:
+        raise Unreadable(f"cannot open it: {(error.strerror or 'unknown').lower()}") from None
+    if head.startswith(MAGIC):
+        read_sqlite(path, reading)
+    elif head.startswith(b"PK\x03\x04"):
+        raise NoMemories("it is an archive; unpack it, or if it is a document, ingest it")
+    elif data is None or head.startswith(b"%PDF"):
+        raise NoMemories("it is neither text nor SQLite; if it is a document, ingest it")
+    else:
+        decoded = decode(data)
+        reading.warnings += decoded.warnings
+        if decoded.text.lstrip().startswith(_OWN_EXPORT):
+            reading.warnings.append("skipped: Spindle exported it, and never stores its own output")
+            return
+        if is_json(decoded.text):
+            read_json(decoded.text, reading)
+        else:
+            read_markdown(decoded.text, path.stem, reading)
+    if not reading.size:
+        reading.warnings.append("it has no entries")

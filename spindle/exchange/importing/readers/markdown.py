@@ -1,0 +1,151 @@
+"""Markdown memories and free-text logs. An entry takes its subject, its kind and its date from
+the headings above it, unless it has its own."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from spindle.exchange.importing.categories import kind_called, names_no_subject
+from spindle.exchange.importing.entry import Entry, Reading
+from spindle.exchange.importing.readers import stamps
+from spindle.exchange.importing.readers.cutting import Cut, cuts
+from spindle.exchange.importing.readers.notation import with_notation
+from spindle.language.dates import settled_order
+
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:[\w-]+:.*\n)(?:(?:[\w-]+:|[ \t#-]).*\n|\n)*?)---.*")
+_FIELD = re.compile(r"^[ \t]*([\w-]+):(.*(?:\n[ \t]+(?![\w-]+:)\S.*)*)", re.MULTILINE)
+_DATE_FIELDS = ("date", "created", "created_at", "updated", "modified")
+_BOLD = re.compile(r"\*\*[^*\n]+\*\*:?")
+_TICK_BOX = re.compile(r"\[[ xX]\] ")
+_COMMENT = re.compile(r"<!--(?:(?!-->).)*-->", re.DOTALL)
+_DAY, _LEAD_IN = 7, 8  # the levels of lines that serve as headings
+_LONGEST_LEAD_IN = 120  # characters
+_SAYS_SOMETHING = 4  # words, from which a heading or a comment is a memory too
+_ZONES_APART = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class _Under:
+    """What an entry inherits."""
+
+    level: int = 0
+    headings: tuple[str, ...] = ()
+    subjects: tuple[str, ...] = ()
+    kind: str | None = None
+    at: datetime | None = None
+    about: tuple[str, ...] = ()
+
+
+def read_markdown(text: str, stem: str, reading: Reading) -> None:
+    text = text.replace("\u00a0", " ")  # after a bullet or in a date, it would hide them
+    reading.order = reading.order or settled_order(stamps.ANYWHERE.findall(text))
+    front = _FRONT_MATTER.match(text)
+    fields = {name.lower(): _unquoted(v) for name, v in _FIELD.findall(front[1] if front else "")}
+    end = front.end() if front else 0
+    # Blank lines stand in for the front matter, so that line numbers stay the file's.
+    found = cuts("\n" * text.count("\n", 0, end) + text[end:])
+    above = [_of_file(fields, stem, reading)]
+    if description := fields.get("description"):
+        line = text.count("\n", 0, text.lower().find("description:")) + 1
+        _add(Cut(description, (line, line)), above[0], reading)
+    for cut, following in zip(found, [*found[1:], None], strict=False):
+        level = _level(cut, following)
+        # A lead-in heads its list, and no more.
+        ended = level or (_LEAD_IN + 1 if cut.is_bullet else _LEAD_IN)
+        above = [under for under in above if under.level < ended]
+        is_childless = following is None or 0 < following.heading <= level
+        says_something = len(stamps.ANYWHERE.sub("", cut.text).split()) >= _SAYS_SOMETHING
+        if not level or (says_something and (is_childless or level == _LEAD_IN)):
+            _add(cut, above[-1], reading)
+        elif is_childless:
+            reading.skipped["headings with nothing under them"] += 1
+        if level:
+            above.append(_entered(above[-1], cut, level, reading))
+
+
+def _unquoted(value: str) -> str:
+    text = re.sub(r"^[>|][+-]?(?: |$)", "", " ".join(value.split()))
+    return text[1:-1] if text[:1] in ("'", '"') and text.endswith(text[0]) else text
+
+
+def _of_file(fields: dict[str, str], stem: str, reading: Reading) -> _Under:
+    """Wiki links name a topic by its file or by its `name`."""
+    name, day = fields.get("name") or fields.get("title"), stamps.ANYWHERE.search(stem)
+    written = next(filter(None, map(fields.get, _DATE_FIELDS)), day and day[1])
+    topics = [each for each in (name, stem) if each and not _is_general(each)]
+    return _Under(
+        headings=(name,) if name else (),
+        subjects=(name,) if name and name in topics else (),
+        kind=kind_called(fields.get("type", "")),
+        at=_written(written, 1, reading),
+        about=tuple(topics),
+    )
+
+
+def _is_general(name: str) -> bool:
+    bare = name.lower().partition(".")[0]
+    return bare in ("claude", "agents", "gemini", "readme") or not _subject(name)
+
+
+def _subject(heading: str) -> str | None:
+    rest = stamps.ANYWHERE.sub("", heading)
+    rest = rest if rest == heading else rest.strip(" -–—:|,()[]_")
+    return None if names_no_subject(rest) else rest
+
+
+def _level(cut: Cut, following: Cut | None) -> int:
+    """0 for an entry."""
+    if cut.heading or cut.is_bullet or "\n" in cut.text or following is None:
+        return cut.heading
+    if stamps.is_only_a_date(cut.text):
+        return _DAY
+    introduces = cut.text.rstrip("*").endswith(":") or _BOLD.fullmatch(cut.text)
+    is_lead_in = introduces and following.is_bullet and len(cut.text) <= _LONGEST_LEAD_IN
+    return _LEAD_IN if is_lead_in else 0
+
+
+def _entered(outer: _Under, cut: Cut, level: int, reading: Reading) -> _Under:
+    heading = cut.text if cut.heading else cut.text.strip("*: ")
+    day, subject = stamps.ANYWHERE.search(heading), _subject(heading)
+    return replace(
+        outer,
+        level=level,
+        headings=_with(outer.headings, heading),
+        subjects=_with(outer.subjects, subject),
+        kind=_kind_under(heading) or outer.kind,
+        at=_written(day and day[1], cut.lines[0], reading) or outer.at,
+    )
+
+
+def _with(path: Sequence[str], last: str | None) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, (*path, last))))
+
+
+def _kind_under(heading: str) -> str | None:
+    """What stands under "Project" or "Context" is mostly meant to last, as a fact does."""
+    kind = kind_called(heading)
+    return None if kind == "project" and "current" not in heading.lower() else kind
+
+
+def _add(cut: Cut, under: _Under, reading: Reading) -> None:
+    is_marker = _COMMENT.fullmatch(cut.text) and len(cut.text[4:-3].split()) < _SAYS_SOMETHING
+    if is_marker or not any(map(str.isalnum, cut.text)):
+        reading.skipped["markup with no words"] += 1
+        return
+    entry = Entry(
+        cut.text,
+        cut.lines,
+        under.headings,
+        " › ".join(under.subjects) or None,
+        _written(stamps.of_entry(cut.text), cut.lines[0], reading) or under.at,
+        None if _TICK_BOX.match(cut.text) else under.kind,
+        about=under.about,
+    )
+    reading.entries.append(with_notation(entry))
+
+
+def _written(stamp: str | None, line: int, reading: Reading) -> datetime | None:
+    """A date that is still to come is that of a plan, and not when it was written."""
+    at = reading.moment(stamp, f"line {line}")
+    return at if at and at <= reading.now + _ZONES_APART else None

@@ -1,0 +1,185 @@
+"""One import: its stages, bound to a scope, and the tally that becomes its report.
+
+`Memory.import_from` and the Prefect flow both drive this, so each stage is written once.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from spindle import progress
+from spindle.clock import Clock
+from spindle.errors import SpindleError, Unreadable
+from spindle.exchange import backup
+from spindle.exchange.importing import readers
+from spindle.exchange.importing.entry import Reading
+from spindle.exchange.importing.ledger import Ledger
+from spindle.exchange.importing.linking import Batch, link
+from spindle.exchange.importing.plan import File, make_plan
+from spindle.exchange.importing.readers.rows import NoMemories
+from spindle.exchange.importing.sifting import FORGOTTEN, Sifted, sift
+from spindle.exchange.importing.writing import new_places, write_links, write_pieces
+from spindle.ids import random_id
+from spindle.models.embedder import load_embedder
+from spindle.models.node_vectors import embed_nodes
+from spindle.results import Failure, Report
+from spindle.settings import Settings
+from spindle.store import marks
+from spindle.store.edits import rewrite_nodes
+from spindle.store.scope import Scope
+
+# Every one of the `entries` is counted under one of these.
+OUTCOMES = ("added", "already_there", "skipped", "unreadable")
+
+_BATCH = 2000  # entries to a commit: what an interruption can lose, and what is held in memory
+_MOST_FAILURES = 100  # listed for one file
+
+
+class ImportRun:
+    def __init__(
+        self,
+        scope: Scope,
+        settings: Settings,
+        clock: Clock,
+        id: str | None = None,
+        *,
+        even_forgotten: bool = False,
+    ) -> None:
+        self.id = id or random_id()
+        self._scope, self._settings, self._clock = scope, settings, clock
+        self._even_forgotten = even_forgotten
+        self._embedder = load_embedder(settings.embedder)
+        self._files: list[File] = []
+        self._files_begun = 0
+        self._counts = Counter(dict.fromkeys(("files", "entries", *OUTCOMES), 0))
+        self._failures: list[Failure] = []
+        self._warnings: list[str] = []
+
+    def all_stages(self, paths: Sequence[str | Path]) -> Report:
+        for file in self.plan(paths):
+            with self.failing_alone(file):
+                if self.is_backup(file):
+                    self.restore(file)
+                    continue
+                sifted = self.sift(file, self.read(file))
+                for batch in self.batches(sifted):
+                    self.commit(file, self.embed(self.link(file, batch)))
+                self.connect(file, sifted)
+        return self.finish()
+
+    def plan(self, paths: Sequence[str | Path]) -> list[File]:
+        plan = make_plan(paths)
+        self._files = plan.files
+        self._failures += plan.failures
+        self._warnings += plan.warnings
+        return plan.files
+
+    @contextmanager
+    def failing_alone(self, file: File) -> Iterator[None]:
+        """A file that cannot be read is reported, and the run goes on."""
+        progress.begin(file.name, self._files_begun, len(self._files))
+        self._files_begun += 1
+        try:
+            yield
+        except Unreadable as error:
+            self._failures.append(Failure(str(file.path), str(error)))
+        except Exception as error:
+            if isinstance(error, SpindleError | ImportError):
+                raise  # the store or the embedder, which would fail every other file too
+            cause = f"Spindle failed on it with {type(error).__name__}; please report that"
+            self._failures.append(Failure(str(file.path), cause))
+
+    def is_backup(self, file: File) -> bool:
+        return file.path.is_file() and backup.is_backup(file.path)
+
+    def restore(self, file: File) -> None:
+        report = backup.restore(file.path, self._scope, self._settings, self._clock)
+        counts = Counter(report.counts)
+        added, skipped = counts["memories"], counts["left_out"]
+        entries = added + counts["already_there"] + skipped
+        self._counts.update(counts, files=1, entries=entries, added=added, skipped=skipped)
+        self._failures += report.failures
+        self._warnings += report.warnings
+
+    def read(self, file: File) -> Reading:
+        reading = Reading(self._settings.zone, self._clock(), self._settings.ingest.date_order)
+        try:
+            readers.read(file.path, reading)
+        except NoMemories as error:
+            if file.is_named:
+                raise
+            self._warn(file, f"passed over: {error}")
+            return Reading(reading.zone, reading.now)
+        self._counts.update(files=1, entries=reading.size, unreadable=len(reading.unreadable))
+        causes = reading.unreadable[:_MOST_FAILURES]
+        if more := len(reading.unreadable) - len(causes):
+            causes.append(f"{more:,} more entries cannot be read")
+        self._failures += [Failure(str(file.path), cause) for cause in causes]
+        for warning in reading.warnings:
+            self._warn(file, warning)
+        if times := reading.bad_times:
+            self._warn(file, f"{len(times):,} of its dates were left unread, first at {times[0]}")
+        return reading
+
+    def sift(self, file: File, reading: Reading) -> Sifted:
+        if commit := self._scope.head():
+            self._scope.require_embedder(commit, self._embedder.identity)
+        ledger = self._scope.read(Ledger.read) or Ledger.read(None)
+        sifted = sift(reading, str(file.path), ledger, even_forgotten=self._even_forgotten)
+        self._counts["already_there"] += len(sifted.known) + sifted.known_links
+        self._skip(file, reading.skipped + sifted.skipped)
+        if sifted.abridged:
+            self._warn(file, f"forgotten sentences were left out of {sifted.abridged:,} entries")
+        return sifted
+
+    def batches(self, sifted: Sifted) -> Iterator[Batch]:
+        for start in range(0, len(sifted.new), _BATCH):
+            progress.advance("entries", start, len(sifted.new))
+            yield Batch(sifted.new[start : start + _BATCH], sifted.lifts)
+
+    def link(self, file: File, batch: Batch) -> Batch:
+        now = self._clock()
+        undated = min(file.modified, now).astimezone(self._settings.zone)
+        batch.pieces = [link(placed, undated, now, self._embedder) for placed in batch.entries]
+        return batch
+
+    def embed(self, batch: Batch) -> Batch:
+        nodes = [node for piece in batch.pieces for node in piece.graph.nodes]
+        for node, vector in zip(nodes, embed_nodes(nodes, self._embedder), strict=True):
+            node["vector"] = vector
+        return batch
+
+    def commit(self, file: File, batch: Batch) -> None:
+        pieces = batch.pieces
+        width = len(pieces[0].graph.nodes[0]["vector"])
+        with self._scope.writing((self._embedder.identity, width)) as writer:
+            added, barred = write_pieces(writer, str(file.path), pieces, batch.lifts, self._clock())
+            writer.publish()
+        marks.bring_forward(self._scope.folder)
+        self._counts.update(added=added, already_there=len(pieces) - added - barred)
+        self._skip(file, {FORGOTTEN: barred})
+
+    def connect(self, file: File, sifted: Sifted) -> None:
+        """Make the links between the file's entries, and note where the old ones are now."""
+        linked = 0
+        has_moves = self._scope.read(lambda snapshot: bool(new_places(snapshot, sifted.known)))
+        if has_moves or (sifted.links and self._scope.head()):
+            with self._scope.writing() as writer:
+                rewrite_nodes(writer, new_places(writer, sifted.known))
+                linked = write_links(writer, str(file.path), sifted.links)
+                writer.publish()
+        self._counts["added"] += linked
+        self._skip(file, {"links to what is no longer stored": len(sifted.links) - linked})
+
+    def finish(self) -> Report:
+        return Report(self.id, dict(self._counts), tuple(self._failures), tuple(self._warnings))
+
+    def _skip(self, file: File, reasons: Mapping[str, int]) -> None:
+        if total := sum(reasons.values()):
+            self._counts["skipped"] += total
+            told = "; ".join(f"{reason}: {count:,}" for reason, count in reasons.items() if count)
+            self._warn(file, f"{total:,} skipped ({told})")
+
+    def _warn(self, file: File, warning: str) -> None:
+        self._warnings.append(f"{file.path}: {warning}")

@@ -1,0 +1,103 @@
+"""Putting what was worked out without the lock into the tables. The caller publishes."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from spindle.exchange.importing import ledger
+from spindle.exchange.importing.keys import settle_keys
+from spindle.exchange.importing.ledger import Ledger
+from spindle.exchange.importing.linking import Piece
+from spindle.exchange.importing.sifting import Placed
+from spindle.store.edges import Edge, edge_rows, existing, read_edges
+from spindle.store.inbox import node_rows
+from spindle.store.naming import file_of
+from spindle.store.schemas import frame
+from spindle.store.snapshot import Snapshot
+from spindle.store.states import write_states
+from spindle.store.tombstones import without_barred
+from spindle.store.writer import Writer
+
+_EXTRACTOR = "import"
+
+
+def write_pieces(
+    writer: Writer, path: str, pieces: Sequence[Piece], lifts: Collection[str], now: datetime
+) -> tuple[int, int]:
+    """Returns how many were added, and how many were forgotten meanwhile. The rest another import
+    has brought meanwhile."""
+    writer.delete("tombstones", writer.rows("tombstones", ["serial"], key=lifts))
+    book = Ledger.read(writer)
+    allowed = [piece for piece in pieces if not _is_forgotten(piece.placed, book)]
+    there = existing(writer, [piece.placed.id for piece in allowed])
+    fresh = [piece for piece in allowed if piece.placed.id not in there]
+
+    # What was found in a turn can have outlived it.
+    nodes = [node for piece in fresh for node in piece.graph.nodes]
+    there = existing(writer, [node["id"] for node in nodes])
+    nodes = [node for node in nodes if node["id"] not in there]
+    states = {s.id: s for piece in fresh for s in piece.graph.states if s.id not in there}
+    edges = [edge for piece in fresh for edge in piece.graph.edges]
+    edges += settle_keys(writer, nodes, states, now)
+    if nodes:
+        writer.append("nodes", node_rows(nodes))
+        writer.note_use([now.timestamp()])
+    write_states(writer, states.values())
+
+    concepts = {c["id"]: c for piece in fresh[::-1] for c in piece.graph.concepts[::-1]}
+    known = set(writer.rows("concepts", ["id"], id=concepts.keys())["id"])
+    new = [concept for id, concept in concepts.items() if id not in known]
+    writer.append("concepts", frame("concepts", new))
+    stated = [
+        edge._asdict() | {"extractor": _EXTRACTOR, "origin": piece.placed.id}
+        for piece in fresh
+        for edge in piece.stated
+        if {edge.tail, edge.head} <= concepts.keys()
+    ]
+    rows = [edge_rows(_wanted(writer, edges), _EXTRACTOR), frame("edges", stated)]
+    writer.append("edges", pl.concat(rows))
+
+    unlisted = [piece.placed for piece in fresh if not book.has(piece.placed.id)]
+    ledger.record(writer, path, [(placed.id, placed.wording) for placed in unlisted], ())
+    return len(fresh), len(pieces) - len(allowed)
+
+
+def write_links(writer: Writer, path: str, links: Mapping[str, Edge]) -> int:
+    """Returns how many have both of their ends."""
+    there = existing(writer, {end for edge in links.values() for end in (edge.tail, edge.head)})
+    whole = {key: edge for key, edge in links.items() if {edge.tail, edge.head} <= there}
+    writer.append("edges", edge_rows(_wanted(writer, list(whole.values())), _EXTRACTOR))
+    ledger.record(writer, path, (), whole)
+    return len(whole)
+
+
+def new_places(snapshot: Snapshot, known: Sequence[Placed]) -> dict[str, dict[str, Any]]:
+    """The columns to rewrite where an entry is on other lines now, or its file has moved. A copy
+    of a file that is still there takes nothing over."""
+    by_id = {placed.id: placed for placed in known}
+    rows = snapshot.rows("nodes", ["id", "whole", "source", "lines"], whole=by_id.keys())
+    gone = {file for file in map(file_of, set(rows["source"])) if not Path(file).exists()}
+    places = {}
+    for id, whole, source, lines in rows.iter_rows():
+        placed, file = by_id[whole], file_of(source)
+        here = {"source": placed.label, "lines": list(placed.entry.lines or ())}
+        is_its_file = file in gone or file == file_of(placed.label)
+        if is_its_file and here != {"source": source, "lines": lines}:
+            places[id] = here | {"index": placed.index}
+    return places
+
+
+def _is_forgotten(placed: Placed, book: Ledger) -> bool:
+    _, barring = without_barred(placed.entry.text, placed.label, book.tombstones)
+    return placed.id in book.tombstones or bool(barring)
+
+
+def _wanted(snapshot: Snapshot, edges: Sequence[Edge]) -> list[Edge]:
+    """Those that are not stored yet, and have both of their ends."""
+    there = existing(snapshot, {end for edge in edges for end in (edge.tail, edge.head)})
+    stored = {edge.key for edge in read_edges(snapshot, tail={edge.tail for edge in edges})}
+    fresh = {e.key: e for e in edges if {e.tail, e.head} <= there and e.key not in stored}
+    return list(fresh.values())
