@@ -16,6 +16,7 @@ _SMALLEST = 3
 _JOINS = 6  # a group under this size joins a neighbour if it has one
 _SMALLEST_SHARE = 1 / 150  # of all nodes; a smaller region would be a speck on the overview
 _HUB_DAMPING = 0.5  # a concept that everything mentions says little about what belongs together
+_ABOUT = 3  # a passage belongs with its subject more than with the names that it drops
 _ONE_WORK = 0.6  # of a region's memories, to name it for their document or conversation
 _NAME = 34  # characters
 _LOOSE = "Loose ends"
@@ -33,7 +34,8 @@ def affinities(network: Network) -> igraph.Graph:
     fame = np.where(network.is_concept, network.degrees, 1)[network.ends].max(axis=1, initial=1)
     graph = igraph.Graph(len(network.nodes), network.ends.tolist())
     graph.vs["node"] = range(len(network.nodes))
-    graph.es["weight"] = (np.maximum(network.weights, 0.1) / fame**_HUB_DAMPING).tolist()
+    pulls = np.array([_ABOUT if relation == "about" else 1 for relation in network.relations])
+    graph.es["weight"] = (pulls * np.maximum(network.weights, 0.1) / fame**_HUB_DAMPING).tolist()
     return graph.simplify(combine_edges="sum")
 
 

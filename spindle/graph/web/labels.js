@@ -130,9 +130,10 @@ class Labels {
     const size = Math.round(11 + 6 * ramp(radius, 25, 150));
     const lines = wrapped(region.name, 13).map((text) => ({ ...name, text, size }));
     const also = region.also.slice(0, radius > 90 ? 2 : radius > 44 ? 1 : 0).map((text) => {
-      return { text: shortened(text, Math.round(radius / 3)), size: radius > 70 ? 11 : 10, colour: tint(region, 76, alpha) };
+      const style = { size: radius > 70 ? 11 : 10, colour: tint(region, 76, alpha) };
+      return { text: shortened(text, Math.round(radius / 3)), ...style };
     });
-    const spots = () => [0, -0.4, 0.4].map((shift) => [x, y + shift * radius]);
+    const spots = () => [0, -0.4, 0.4, -0.8, 0.8].map((shift) => [x, y + shift * radius]);
     const options = { owner: region, air: 2, plate: true };
     const brief = wrapped(region.name, 10).map((text) => ({ ...name, text, size: 10 }));
     const forms = [[...lines, ...also], lines, brief];
@@ -144,6 +145,7 @@ class Labels {
     const air = 18 * (1 - ramp(this.view.unit, DETAIL, ROOMY));
     let named = 0;
     for (const node of candidates.slice(0, 4 * MOST_NAMED)) {
+      if (air > 9 && node.size < 0.6) continue; // among so many dots, whose label would it be?
       const options = { colour, insist: !air && node.kind !== "concept" };
       const { x, y } = this.view.at(node);
       const around = { x: x - air, y: y - air, width: 2 * air, height: 2 * air };
@@ -153,7 +155,8 @@ class Labels {
   }
 
   at({ x, y }) {
-    const covers = (box) => x > box.x && x < box.x + box.width && y > box.y && y < box.y + box.height;
+    const covers = (box) =>
+      x > box.x && x < box.x + box.width && y > box.y && y < box.y + box.height;
     return this.placed.find(covers)?.owner;
   }
 }

@@ -3,8 +3,10 @@
 
 const TURN = 2 * Math.PI;
 const MOST_STRONG = 14; // nodes in a focus; more get plain labels
+const MOST_RINGED = 400; // more are bare dots, which labels may cover
 const TIES_EACH = 1; // strongest ties drawn for each region
-const BOW = 0.1; // of a walked edge's length
+const BOWS = [0.1, -0.1, 0.2, -0.2]; // of a walked edge's length, in order of preference
+const CLEAR = 0.6; // units between a walked edge and a node that it only passes
 
 const strongestTies = (() => {
   const counts = regions.map(() => 0);
@@ -64,15 +66,29 @@ function paintEnergy(context, node, centre, radius) {
   ring(context, centre, radius + 3, colour, 1.6, node.share);
 }
 
-// A point on a walked edge. It bows, or it would seem to stop at every node in line with its ends.
-function along(view, { tail, head }, share, bow = BOW) {
+// A point on an edge, which may bow.
+function along(view, edge, share, bow = edge.bow ?? 0) {
+  const { tail, head } = edge;
   const [from, to] = [view.at(tail), view.at(head)];
   const [dx, dy, off] = [to.x - from.x, to.y - from.y, 4 * bow * share * (1 - share)];
   return { x: from.x + dx * share + dy * off, y: from.y + dy * share - dx * off };
 }
 
+// A walked edge bows away from the other lit nodes, or it would seem to stop at them.
+for (const edge of hits.flatMap((hit) => hit.walked)) {
+  const plane = { at: ({ x, y }) => ({ x, y: -y }) }; // y runs down, as on the screen
+  const lit = hits.flatMap((hit) => hit.nodes);
+  const passed = lit.filter((node) => node !== edge.tail && node !== edge.head).map(plane.at);
+  const clearances = BOWS.map((bow) => {
+    const points = Array.from({ length: 39 }, (_, at) => along(plane, edge, (at + 1) / 40, bow));
+    const gaps = points.flatMap((a) => passed.map((b) => Math.hypot(a.x - b.x, a.y - b.y)));
+    return Math.min(CLEAR, ...gaps);
+  });
+  edge.bow = BOWS[clearances.indexOf(Math.max(...clearances))];
+}
+
 function paintWalk(context, view, edge, clearance) {
-  const [from, bend, to] = [0, 0.5, 1].map((share) => along(view, edge, share, 2 * BOW));
+  const [from, bend, to] = [0, 0.5, 1].map((share) => along(view, edge, share, 2 * edge.bow));
   const curve = new Path2D(`M${from.x} ${from.y} Q${bend.x} ${bend.y} ${to.x} ${to.y}`);
   for (const [strokeStyle, lineWidth] of [[`${LIT}22`, 9], [LIT, 2]]) {
     Object.assign(context, { strokeStyle, lineWidth }).stroke(curve);
@@ -91,7 +107,9 @@ function paintWalk(context, view, edge, clearance) {
 function paintFocus(context, view, focus, labels) {
   const few = focus.nodes.length <= MOST_STRONG;
   const ranks = new Map(focus.hits.map((hit) => [hit.node, hit.rank]));
-  const least = (node) => (ranks.has(node) ? 9 : node === focus.chosen ? 7 : few ? 4.5 : 2.2);
+  const crowd = focus.nodes.length > MOST_RINGED;
+  const dot = crowd ? 1.5 : 3.2;
+  const least = (node) => (ranks.has(node) ? 9 : node === focus.chosen ? 7 : few ? 4.5 : dot);
   const radius = (node) => Math.max(view.radius(node), least(node));
   const reach = (node) => radius(node) + (node.share !== null || least(node) > 5 ? 5 : 1);
   const walked = focus.hits.flatMap((hit) => hit.walked);
@@ -105,6 +123,7 @@ function paintFocus(context, view, focus, labels) {
     if (ranks.has(node)) disc(context, centre, radius(node) + 11, `${LIT}24`);
     if (least(node) > 5) disc(context, centre, reach(node), NIGHT);
     disc(context, centre, radius(node), ranks.has(node) ? KIND_COLOURS[node.kind] : node.colour);
+    if (!crowd && !view.detailed) ring(context, centre, radius(node), TEXT, 1);
     if (radius(node) > 3) paintEnergy(context, node, centre, radius(node));
     if (least(node) > 5) ring(context, centre, reach(node) + 1, ranks.has(node) ? LIT : TEXT, 1.6);
     if (ranks.has(node)) {
@@ -112,7 +131,7 @@ function paintFocus(context, view, focus, labels) {
       Object.assign(context, { textAlign: "center", textBaseline: "middle" });
       context.fillText(ranks.get(node), centre.x, centre.y + 1);
     }
-    if (few || view.detailed) labels.reserveDisc(centre, reach(node), !few);
+    if (!crowd || view.detailed) labels.reserveDisc(centre, reach(node), !few);
   }
   // Labels keep off the lit lines where they can.
   for (const edge of walked) {
@@ -134,7 +153,7 @@ function nameRelation(view, edge, isWalked, labels) {
   const { tail, head, relation } = edge;
   if (labels.placed.some((label) => label.edge?.tail === tail && label.edge.head === head)) return;
   if (Math.hypot(head.x - tail.x, head.y - tail.y) * view.unit < 85) return;
-  const spot = (share) => Object.values(along(view, edge, share, isWalked ? BOW : 0));
+  const spot = (share) => Object.values(along(view, edge, share));
   const spots = () => [0.5, 0.4, 0.6].map(spot);
   const text = { text: shortened(relation, 24), size: 10, colour: isWalked ? LIT : QUIET };
   if (labels.put([text], spots, { insist: true, plate: true })) labels.placed.at(-1).edge = edge;
@@ -143,7 +162,7 @@ function nameRelation(view, edge, isWalked, labels) {
 // Returns the labels, which can be clicked.
 function paintFrame(picture, focus, hovered) {
   const view = picture.view();
-  const strength = focus ? 0.55 : 1;
+  const strength = !focus ? 1 : view.detailed ? 0.6 : 0.3;
   picture.fade(view, strength);
   paintGround(cleared(byId("ground"), view), view, picture.bundled);
   const context = cleared(byId("marks"), view);
@@ -167,7 +186,9 @@ function paintFrame(picture, focus, hovered) {
   for (const node of view.unit >= ROOMY ? others : []) {
     if (node.kind !== "concept") labels.reserveDisc(view.at(node), reach(node) - 1, false);
   }
-  for (const region of regions.filter(view.sees)) labels.region(region, focus ? 0.85 : 1);
+  const touched = new Set(focus ? focus.nodes.map((node) => node.region) : regions);
+  const seen = regions.filter(view.sees).sort((a, b) => touched.has(b) - touched.has(a));
+  for (const region of seen) labels.region(region, touched.has(region) ? 1 : 0.5);
   labels.nodes(others, reach, focus ? "#8896b3" : undefined);
   if (hovered?.kind) {
     ring(context, view.at(hovered), reach(hovered) + 3, TEXT, 1.5);

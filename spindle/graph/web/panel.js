@@ -110,7 +110,7 @@ function nodePanel(node, hit, go) {
     node.trail && make("p", "trail", node.trail),
     make("p", "text", node.text),
     node.detail && make("p", "detail", node.detail),
-    make("dl", "", ...rows.flatMap(([name, value]) => [make("dt", "", name), make("dd", "", value)])),
+    make("dl", "", ...rows.flatMap(([name, said]) => [make("dt", "", name), make("dd", "", said)])),
     ...(hit ? [make("h2", "", `Hit ${hit.rank}, score ${hit.score.toFixed(2)}`), ...why(hit)] : []),
     make("h2", "", counted(node.links.length, "link")),
     // Short groups first, since a passage can mention dozens of concepts.
