@@ -1,6 +1,6 @@
 """`Memory`, the one entry class: a thin front over the packages below it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from functools import cached_property, wraps
 from pathlib import Path
@@ -15,7 +15,7 @@ from spindle.models.following import successor
 from spindle.recall import lookup
 from spindle.recall.engine import Engine
 from spindle.recall.request import Request
-from spindle.results import Answer, Context, Hit, Item, Report, Turn
+from spindle.results import Answer, Context, Hit, Item, Report, Stats, Turn
 from spindle.settings import Settings
 from spindle.store.items import STATUSES, TIERS, require_one_of
 from spindle.store.scope import Scope
@@ -119,6 +119,40 @@ class Memory:
         return run.all_stages(paths, even_forgotten=even_forgotten)
 
     @_following
+    def import_from(self, *paths: str | Path, even_forgotten: bool = False) -> Report:
+        """Bring in another tool's memories, or a backup; with no path, those of this project.
+
+        The files are not touched, and a second import adds only what is new.
+        """
+        from spindle.exchange.importing.run import ImportRun
+
+        run = ImportRun(self._scope, self.settings, self._now, even_forgotten=even_forgotten)
+        return run.all_stages(paths)
+
+    def export(
+        self,
+        path: str | Path,
+        *,
+        budget: int = 2000,
+        all_scopes: bool = False,
+        overwrite: bool = False,
+    ) -> Report:
+        """Write a backup that `import_from` restores or, to a .md file, the current memories in at
+        most `budget` tokens. A file that Spindle did not write is replaced only with `overwrite`.
+        """
+        from spindle.exchange.exporting.run import export
+
+        return export(
+            self._scope,
+            self.settings,
+            self._now,
+            path,
+            budget=budget,
+            all_scopes=all_scopes,
+            overwrite=overwrite,
+        )
+
+    @_following
     def remember(
         self,
         text: str,
@@ -211,6 +245,34 @@ class Memory:
             conversation=arguments.name(conversation, "The conversation"),
         )
         return self._reader.recall(request, reinforce=reinforce)
+
+    @_following
+    def related(
+        self,
+        text: str | None = None,
+        title: str | None = None,
+        url: str | None = None,
+        *,
+        limit: int = 5,
+        min_score: float | None = None,
+        exclude: Collection[str] = (),
+    ) -> list[Hit]:
+        """The memories connected with the page or file that the user is looking at, but for the
+        page itself and the ids in `exclude`. Each hit's `why` says how.
+
+        `url` is an address or a path, and is never fetched. Nobody asked for this advice, so its
+        bar is higher than that of `recall`, and it reinforces nothing.
+        """
+        from spindle.models.llm import Session
+        from spindle.recall.viewed import Viewed
+        from spindle.working.relating import explained, related
+
+        page, defaults = Viewed.of(text, title, url), self.settings.recall
+        bar = defaults.related_min_score if min_score is None else min_score
+        asked = Request("…", self._now().astimezone(self.settings.zone), limit, defaults.alpha, bar)
+        session = Session(self.settings.llm, self._scope.folder)
+        ids = [exclude] if isinstance(exclude, str) else exclude
+        return explained(related(page, asked, ids, self._engine), page, session)
 
     @_following
     def context(
@@ -326,6 +388,13 @@ class Memory:
         from spindle.sleep.undo import undo
 
         return undo(self._scope, run, self._now(), self.settings.night)
+
+    def stats(self) -> Stats:
+        """What the scope holds, and how it is used."""
+        from spindle.health.stats import stats
+
+        with self._engine.view() as index:
+            return stats(self._scope, index)
 
     @cached_property
     def _notebook(self) -> "Notebook":

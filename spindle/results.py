@@ -89,6 +89,7 @@ class Hit(Item):
     path: tuple[Step, ...] = ()
     words: tuple[str, ...] = ()  # of the question, that the memory has too
     cues: tuple[str, ...] = ()  # what the question named that fits: "author Lan", "article 24"
+    why: str | None = None  # from `related`: a sentence on how it is connected
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,6 +162,33 @@ class Answer:
     citations: tuple[Item, ...] = ()
     by: Literal["model", "excerpts"] | None = None
     usage: Usage | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Gauge:
+    """One measure of how a scope is used, beside what is healthy."""
+
+    name: str
+    share: float | None
+    of: int  # so many events
+    aim: str
+    healthy: bool | None  # None while they are too few to tell
+
+
+@dataclass(frozen=True, slots=True)
+class Stats:
+    scope: str
+    memories: int = 0
+    kinds: Mapping[str, int] = field(default_factory=dict)
+    statuses: Mapping[str, int] = field(default_factory=dict)
+    concepts: int = 0
+    edges: int = 0
+    sources: int = 0  # ingested files
+    waiting: int = 0  # notes and turns that no night has seen
+    bytes: int = 0
+    embedder: str | None = None  # None if nothing was ever stored
+    last_night: datetime | None = None
+    gauges: tuple[Gauge, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,7 @@ from hypothesis import settings
 from benchmarks.clock import SetClock
 from spindle import Memory, telemetry
 from spindle.cli import main
+from tests.prefect_records import Prefect
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "ferry"
 
@@ -167,3 +168,13 @@ def prefect_api(isolated_home, free_port):
     finally:
         server.terminate()
         server.wait()
+
+
+@pytest.fixture
+def prefect(prefect_api):
+    return Prefect(prefect_api)
+
+
+@pytest.fixture
+def prefect_at():
+    return Prefect

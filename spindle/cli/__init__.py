@@ -15,10 +15,16 @@ from spindle.cli import (
     context,
     corrections,
     evaluate,
+    export,
     forget,
+    graph,
+    health,
+    importing,
     ingest,
+    mcp,
     notes,
     recall,
+    related,
     sleep,
 )
 from spindle.cli.serve.command import serve
@@ -33,10 +39,12 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("ingest", rich_help_panel="Take in")(ingest.ingest)
+app.command("import", rich_help_panel="Take in")(importing.import_)
 app.command("backfill", rich_help_panel="Take in")(backfill.backfill)
 app.command("remember", rich_help_panel="Take in")(notes.remember)
 app.command("observe", rich_help_panel="Take in")(notes.observe)
 app.command("recall", rich_help_panel="Look up")(recall.recall)
+app.command("related", rich_help_panel="Look up")(related.related)
 app.command("context", rich_help_panel="Look up")(context.context)
 app.command("ask", rich_help_panel="Look up")(ask.ask)
 app.command("show", rich_help_panel="Look up")(browse.show)
@@ -49,7 +57,12 @@ app.command("forget", rich_help_panel="Change")(forget.forget)
 app.command("sleep", rich_help_panel="Night")(sleep.sleep)
 app.command("undo", rich_help_panel="Night")(sleep.undo)
 app.command("serve", rich_help_panel="Night")(serve)
-app.command("eval", rich_help_panel="Check")(evaluate.evaluate)
+app.command("mcp", rich_help_panel="Connect and check")(mcp.mcp)
+app.command("graph", rich_help_panel="Connect and check")(graph.graph)
+app.command("export", rich_help_panel="Connect and check")(export.export)
+app.command("stats", rich_help_panel="Connect and check")(health.stats)
+app.command("doctor", rich_help_panel="Connect and check")(health.doctor)
+app.command("eval", rich_help_panel="Connect and check")(evaluate.evaluate)
 
 
 def _print_version(asked: bool) -> None:

@@ -121,6 +121,6 @@ def _nights(memory: "Memory") -> list[tuple[object, Text]]:
 
 
 def _source_line(path: str, status: str, complete: bool, passages: int) -> Text:
-    notes = [counted(passages, "passage")]
+    notes = [counted(passages, "item" if status == "imported" else "passage")]
     notes += [status] * (status != "active") + ["part of it was left out"] * (not complete)
     return Text.assemble(plain(short_path(path)), (f"  {', '.join(notes)}", "dim"))

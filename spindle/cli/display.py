@@ -7,29 +7,13 @@ from rich.text import Text
 
 from spindle.cli.terminal import out, plain, print_wrapped, short_path
 from spindle.language.normalise import one_line
-from spindle.results import Hit, Item, Step, Usage
+from spindle.recall.reasons import chain, verb
+from spindle.results import Hit, Item, Usage
 
 _EXCERPT = 600  # characters of a hit; `show` prints it all
 _HARD_WRAP = re.compile(r"(?<=[\w,])\n(?=[a-zà-ỹ](?![.)]))")
 _LINKS = 20  # that `show` prints
 _DOUBTFUL = 0.85  # OCR confidence
-_WALKED = {
-    ("about", False): "is about",
-    ("about", True): "is the subject of",
-    ("mentions", False): "mentions",
-    ("mentions", True): "is mentioned in",
-    ("next", False): "is followed by",
-    ("next", True): "follows",
-    ("summary_of", False): "summarises",
-    ("summary_of", True): "is summarised in",
-    ("supersedes", True): "is superseded by",
-    ("part_of", False): "is part of",
-    ("part_of", True): "includes",
-    **{("distinct_from", backward): "is distinct from" for backward in (False, True)},
-    ("leads_to", False): "leads to",
-    **{("similar", backward): "is similar to" for backward in (False, True)},
-    **{("related_to", backward): "is related to" for backward in (False, True)},
-}
 
 
 def origin(item: Item) -> str:
@@ -67,7 +51,7 @@ def print_item(item: Item, *, whole: bool) -> None:
     links = sorted(item.links, key=lambda step: step.kind == "concept")
     for number, step in enumerate(shown := links if whole else links[:_LINKS]):
         line = Text.assemble(
-            plain(f"↳ {_verb(step)} ", "green"), (step.id, "dim"), " ", plain(step.label)
+            plain(f"↳ {verb(step)} ", "green"), (step.id, "dim"), " ", plain(step.label)
         )
         out.print(Text("" if number else "\n") + line, soft_wrap=True)
     if more := len(links) - len(shown):
@@ -100,19 +84,22 @@ def print_usage(usage: Usage | None, console: Console) -> None:
 def _body(item: Item, text: str) -> list[Text]:
     """Its place in its document, less what the text itself opens with, and the text."""
     opening = [" ".join(line.split()) for line in text[:800].split("\n")]
-    places = dict.fromkeys((item.title, *item.location.headings))
+    is_imported = item.kind != "passage" and item.location.headings  # its title is made of them
+    places = dict.fromkeys((None if is_imported else item.title, *item.location.headings))
     trail = [place for place in places if place and place not in opening]
     return [plain(" › ".join(trail), "cyan")] * bool(trail) + [plain(text)]
 
 
 def _reason(hit: Hit) -> str:
+    if hit.why:
+        return f"↳ {hit.why}"
     evidence = [*hit.cues, *([f"words ({', '.join(hit.words)})"] if hit.words else [])]
     matched = f"matches by {', '.join(evidence) or 'meaning'}"
     if hit.found_by == "direct":
         return f"↳ {matched}"
     if hit.found_by == "both":
         return f"↳ {matched}; also linked to “{one_line(hit.path[0].label, 40)}”"
-    return f"↳ found by the graph: {_chain(hit.path)}"
+    return f"↳ found by the graph: {chain(hit.path)}"
 
 
 def _explanation(hit: Hit, alpha: float) -> list[str]:
@@ -123,24 +110,8 @@ def _explanation(hit: Hit, alpha: float) -> list[str]:
         f"score  {hit.score:.2f} = {sum_ if weighed else 'similarity alone (no edges to follow)'}",
         f"words  {', '.join(hit.words) or 'none of those in the question'}",
         *([f"cues   {', '.join(hit.cues)}"] if hit.cues else []),
-        f"graph  {_chain(hit.path) or 'reached from no other match'}",
+        f"graph  {chain(hit.path) or 'reached from no other match'}",
     ]
-
-
-def _chain(path: tuple[Step, ...]) -> str:
-    words = []
-    for position, step in enumerate(path):
-        if step.relation:
-            verb = _verb(step)
-            words.append(f", which {verb}" if position > 1 else f" {verb}")
-        last = position == len(path) - 1
-        words.append(" this" if last else f" “{one_line(step.label, 48)}”")
-    return "".join(words).strip()
-
-
-def _verb(step: Step) -> str:
-    relation = step.relation or ""
-    return _WALKED.get((relation, step.backward), f"←{relation}" if step.backward else relation)
 
 
 def _range(noun: str, first: int, last: int) -> str:

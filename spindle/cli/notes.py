@@ -48,7 +48,7 @@ def remember(
     links = [_link(given) for given in link or ()]
     with options.open_memory(store, scope, config) as memory:
         when = options.moment(at, memory)
-        item = memory.remember(_text(text), kind, key, replaces, when, links, detail, pinned)
+        item = memory.remember(given_text(text), kind, key, replaces, when, links, detail, pinned)
         steps = memory.get(item.id).links if key or replaces else ()
     if json:
         print_json(item)
@@ -75,7 +75,7 @@ def observe(
     """Take in a turn of a conversation, and print the context for the reply."""
     with options.open_memory(store, scope, config) as memory:
         when = options.moment(at, memory)
-        turn = memory.observe(_text(text), role, author, conversation, when, budget=budget)
+        turn = memory.observe(given_text(text), role, author, conversation, when, budget=budget)
     if json:
         print_json(turn)
         return
@@ -86,7 +86,7 @@ def observe(
         out.print(plain(turn.context.text), soft_wrap=True)
 
 
-def _text(words: list[str]) -> str:
+def given_text(words: list[str]) -> str:
     if words != ["-"]:
         return " ".join(words)
     from spindle.ingest.readers.decoding import decode

@@ -121,7 +121,7 @@ class IngestRun:
     def extract(self, file: Change) -> Document:
         path, before, vision = file.after.path, file.before, self._vision_for(file)
         document = read(Path(path), replace(self._options, vision=vision))
-        seen = vision.seen if vision else 0
+        seen = len(vision.seen) if vision else 0
         is_unchanged = before is not None and before.digest == file.after.digest
         if is_unchanged and seen < (file.after.seen or 0) and not self._dry_run:
             raise Unreadable("a vision model read it before, and none can now")

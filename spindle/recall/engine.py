@@ -88,16 +88,23 @@ class Engine:
         relative = standings / max(standings.max(), 1e-9)
         seeds = best_of(relative, tuning.seeds)
         weights = np.exp((relative[seeds] - 1) / tuning.seed_softness) * (relative[seeds] > 0)
-        known = familiarity(match, with_copies(seeds, index), index.live_count, tuning)
+        known = familiarity(
+            match, with_copies(seeds, index), index.live_count, tuning, request.doubt
+        )
+        if request.seeds:
+            seeds, weights, known = np.array(request.seeds), np.ones(len(request.seeds)), 1
+            question = Question("")  # or the concepts that it names would conduct less
         found = Candidates(relative, seeds, weights, known)
         if found.familiarity < request.min_score:
             return []
         reached = None
         if index.graph_fault:
-            _warn_without("the graph", index.graph_fault)
+            _warn_without(request, "the graph", index.graph_fault)
         elif Channel.GRAPH in request.channels:
             reached = _attempt(
-                "the graph", lambda: spread(seeds, weights, question, match, visible, index, tuning)
+                request,
+                "the graph",
+                lambda: spread(seeds, weights, question, match, visible, index, tuning),
             )
         return hits(request, match, found, reached, index, tuning)
 
@@ -117,11 +124,13 @@ class Engine:
         cosine = words = None
         if Channel.VECTORS in channels:
             known = vector if subject == question.text else None
-            cosine = _attempt("vectors", lambda: self._cosine(subject, known, index))
+            cosine = _attempt(request, "vectors", lambda: self._cosine(subject, known, index))
         if Channel.WORDS in channels:
             borrow = Channel.CUES in channels
             words = _attempt(
-                "words", lambda: match_words(subject, vietnamese, index, tuning, borrow=borrow)
+                request,
+                "words",
+                lambda: match_words(subject, vietnamese, index, tuning, borrow=borrow),
             )
         if cosine is None and words is None:
             raise SpindleError(
@@ -154,13 +163,16 @@ def _without(cues: Sequence[Cue], question: str, index: Index) -> str | None:
     return None if only_asks else subject
 
 
-def _attempt(channel: str, work: Callable[[], T]) -> T | None:
+def _attempt(request: Request, channel: str, work: Callable[[], T]) -> T | None:
     try:
         return work()
     except Exception as error:  # noqa: BLE001 - whatever it is, the other channels can answer
-        _warn_without(channel, str(error) if isinstance(error, SpindleError) else repr(error))
+        _warn_without(
+            request, channel, str(error) if isinstance(error, SpindleError) else repr(error)
+        )
         return None
 
 
-def _warn_without(channel: str, cause: str) -> None:
+def _warn_without(request: Request, channel: str, cause: str) -> None:
+    request.fallbacks.append(channel)
     warnings.warn(f"Recalled without {channel}. {cause}", SpindleWarning, stacklevel=2)

@@ -19,7 +19,7 @@ from spindle.tuning import Tuning
 _LARGEST = 10_000  # memories; no larger scope was measured, so the bar rises no further
 
 
-def familiarity(match: Match, best: Ints, size: int, tuning: Tuning) -> float:
+def familiarity(match: Match, best: Ints, size: int, tuning: Tuning, doubt: float) -> float:
     """From 0 to 1. Every score is multiplied by it."""
     kinds = {cue.kind for cue in match.cues}
     if match.by_cues_alone or kinds & {"article", "law"}:
@@ -35,5 +35,5 @@ def familiarity(match: Match, best: Ints, size: int, tuning: Tuning) -> float:
         amounts = found / rarity(0, size)
         evidence = float((shares + tuning.words_alone * np.sqrt(shares * amounts)).max())
     evidence += tuning.known_cue * len(kinds & {"author", "time"})
-    chance = tuning.chance + tuning.chance_growth * log10(min(size, _LARGEST))
+    chance = doubt + tuning.chance + tuning.chance_growth * log10(min(size, _LARGEST))
     return min(max((evidence - chance) / tuning.doubt, 0.0), 1.0)

@@ -92,7 +92,8 @@ def items(index: Index, kind: str | None, source: str | Path | None) -> list[Ite
         row = index.memories.row(slot)
         if file := index.sources.get(row["source_id"]):
             return False, file.path, 0, row["index"], ""
-        return True, "", (row["at"] or row["stored_at"]).timestamp(), row["index"] or 0, row["id"]
+        number = 0 if index.is_summary[slot] else row["index"]  # a summary's is its level
+        return True, "", (row["at"] or row["stored_at"]).timestamp(), number or 0, row["id"]
 
     slots = np.flatnonzero(narrowed(index.listed, index, kind, source)).tolist()
     return [item(index, slot) for slot in sorted(slots, key=order)]

@@ -54,6 +54,14 @@ class Memories:
     def row(self, slot: int) -> dict[str, Any]:
         return self._frames[int(self["frame"][slot])].row(int(self["row"][slot]), named=True)
 
+    def refs_like(self, part: str) -> list[tuple[int, str]]:
+        """The slots whose `ref` has some text in it, with those refs."""
+        having = pl.col("ref").str.contains(part, literal=True)
+        rows = (
+            row for frame in self._frames for row in frame.select("id", "ref").filter(having).rows()
+        )
+        return [(self.slots[id], ref) for id, ref in rows]
+
     def tagged(self, tag: str) -> Ints:
         return self.tags.find(hashed([tag]))[0].values
 

@@ -36,6 +36,9 @@ def eligible(request: Request, index: Index) -> Mask:
     memories = index.memories
     mask = index.listed if request.deep else index.current
     mask = lookup.narrowed(mask, index, request.kind, request.source)
+    if request.without:
+        mask = mask.copy()
+        mask[list(request.without)] = False
     if request.since or request.before:
         when = np.where(np.isnan(memories["at"]), memories["stored_at"], memories["at"])
         if request.since:
@@ -55,9 +58,10 @@ def hits(
 ) -> list[Hit]:
     similarity = np.maximum(found.relative, 0)
     activation = np.zeros(len(similarity))
-    alpha = request.alpha if spread else 1
+    alpha = request.alpha if spread or request.seeds else 1
     if spread:
         activation[spread.slots] = spread.received
+    if spread or request.seeds:
         activation[found.seeds] = np.maximum(activation[found.seeds], found.seed_weights)
     evidence = Evidence(similarity, activation, alpha)
     nudge = 1e-9 * found.relative  # orders what scores alike, and leaves out what is filtered

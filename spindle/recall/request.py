@@ -1,6 +1,6 @@
 """A question with its options, checked once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Flag, auto
 from numbers import Integral, Real
@@ -36,6 +36,10 @@ class Request:
     before: datetime | None = None
     conversation: str | None = None
     channels: Channel = Channel.ALL
+    without: tuple[int, ...] = ()  # slots that can be no hit
+    doubt: float = 0  # evidence that is asked for on top of what chance gives
+    seeds: tuple[int, ...] = ()  # slots to spread from, in place of the best matches
+    fallbacks: list[str] = field(default_factory=list)  # filled with the channels that fail
 
     def __post_init__(self) -> None:
         if not isinstance(self.question, str) or not self.question.strip():

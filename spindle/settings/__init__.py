@@ -25,6 +25,7 @@ from spindle.settings.stages import (
     EnergySettings,
     Fading,
     IngestSettings,
+    McpSettings,
     NightSettings,
     RecallSettings,
 )
@@ -58,6 +59,7 @@ class Settings(BaseSettings):
     ingest: IngestSettings = IngestSettings()
     recall: RecallSettings = RecallSettings()
     night: NightSettings = NightSettings()
+    mcp: McpSettings = McpSettings()
     energy: EnergySettings = EnergySettings()
     tuning: Tuning = Tuning()
 

@@ -1,4 +1,4 @@
-"""The sections for ingestion, recall and the night."""
+"""The sections for ingestion, recall, the night and the MCP server."""
 
 from datetime import time
 from functools import cached_property
@@ -28,6 +28,7 @@ class IngestSettings(Section):
 class RecallSettings(Section):
     alpha: float = Field(0.5, ge=0, le=1, description="Similarity's share of the score")
     min_score: float = Field(0.15, ge=0, le=1, description="Hits below it are dropped")
+    related_min_score: float = Field(0.4, ge=0, le=1, description="The same, for unasked advice")
 
 
 class Fading(Section):
@@ -72,3 +73,8 @@ class NightSettings(Section):
         None, gt=0, description="The same for what was stored on purpose; unset keeps it for good"
     )
     undo_days: float = Field(30, gt=0, description="How long a night can be undone")
+
+
+class McpSettings(Section):
+    first_import: bool = Field(True, description="An empty scope gets the project's old memories")
+    nights: bool = Field(True, description="An overdue night is run in the background")

@@ -120,10 +120,10 @@ def by_rules(id: str, other: str, draft: Draft) -> Verdict | None:
     if verdict.relation == "same":
         return verdict if may_be_one(earlier, later, draft) else None
     # What was reached stays reached, and two tasks that are alike are mostly both to do.
-    doubtful_task = was == "task" and verdict.relation == "unsure"
-    return (
-        None if verdict.relation == "different" or was == "milestone" or doubtful_task else verdict
-    )
+    # Nor is one line of an imported file news beside another of the same date.
+    together = earlier["source"] and all(earlier[name] == later[name] for name in ("source", "at"))
+    both_hold = verdict.relation == "unsure" and (was == "task" or together)
+    return None if verdict.relation == "different" or was == "milestone" or both_hold else verdict
 
 
 def may_be_one(earlier: Note, later: Note, draft: Draft) -> bool:

@@ -12,6 +12,7 @@ from spindle.settings import Settings
 from spindle.sleep.draft import Draft
 from spindle.sleep.extract import Voice, extract
 from spindle.sleep.summaries import SUMMARIES, TURNS, Summary, add_summaries, named_by
+from spindle.store.naming import short_label
 from spindle.store.notes import OBSERVED, RELAYED
 
 _TURNING_POINTS = {"milestone": "Milestones", "decision": "Decisions", "task": "Tasks"}
@@ -107,7 +108,7 @@ def _of_turns(turns: Sequence[str], draft: Draft, zone: tzinfo) -> Summary:
     return Summary(
         TURNS,
         turns,
-        ", ".join(filter(None, (source, _days(times, zone)))),
+        ", ".join(filter(None, (source and short_label(source), _days(times, zone)))),
         extract(voices),
         f"a snapshot of {len(turns)} turns" if points else f"{len(turns)} episodes gathered",
         times,

@@ -259,3 +259,5 @@ class Night:
         if "decay" in self._stages:
             writer.amend(faded_to=max(draft.moment, writer.commit.faded_to or 0))
             writer.note_use(use.at for use in usage.read(self._usage))
+            if whole:  # else the files stay, for the next night
+                writer.tally(usage.tallied(usage.read(self._usage)))

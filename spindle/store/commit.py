@@ -30,6 +30,7 @@ class Commit:
     # Set by a re-embedding, so that a process which was open before it can follow.
     former_embedders: list[str] = field(default_factory=list)
     embedder_settings: dict[str, Any] = field(default_factory=dict)
+    tallies: dict[str, int] = field(default_factory=dict)  # of recalls and confirmations
     filed: int = 0  # the inbox's entries up to this number are in the tables
     consolidated: int = 0  # and up to this one, a night has seen them
     summarised: int = 0  # rows from this serial on are news to the night's clustering

@@ -9,9 +9,11 @@ from typing import Any
 from spindle.store.edges import Edge
 from spindle.store.edits import Edit
 from spindle.store.schemas import frame
+from spindle.store.scope import Scope
 from spindle.store.snapshot import Snapshot
 from spindle.store.writer import Writer
 
+_WHOLE_NIGHT = {"consolidate", "summarize", "decay"}
 _AS_JSON = ("counts", "before", "models")
 
 
@@ -30,6 +32,12 @@ def read_runs(snapshot: Snapshot) -> list[Run]:
     """In the order that they ran."""
     rows = snapshot.rows("runs").sort("number").drop("serial", "number").to_dicts()
     return [Run(**row | {name: json.loads(row[name]) for name in _AS_JSON}) for row in rows]
+
+
+def last_night(scope: Scope) -> datetime | None:
+    """One that was undone counts too: the user does not want it again at once."""
+    runs = scope.read(read_runs) or []
+    return max((run.at for run in runs if set(run.stages) >= _WHOLE_NIGHT), default=None)
 
 
 def write_run(writer: Writer, run: Run) -> None:

@@ -45,6 +45,15 @@ def file_of(label: str) -> str:
     return label.partition(_WITHIN)[0]
 
 
+def short_label(label: str) -> str:
+    """Without the folders of an imported file."""
+    return (
+        Path(file_of(label)).name + label.removeprefix(file_of(label))
+        if is_imported(label)
+        else label
+    )
+
+
 def is_imported(label: str | None) -> TypeGuard[str]:
     return label is not None and os.path.isabs(label)  # noqa: PTH117
 

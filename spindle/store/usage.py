@@ -5,6 +5,7 @@ store that cannot be written to is no error.
 """
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -20,6 +21,7 @@ _LARGEST = 64 << 20  # bytes; some 200,000 recalls with no night between
 class Use(NamedTuple):
     at: float
     hits: dict[str, list[Key]]  # each hit's id, and the edges on the path to it
+    tally: dict[str, int] | None = None  # for `stats`; only a recall has one
 
 
 def record(folder: Path, uses: Iterable[Use]) -> None:
@@ -45,8 +47,15 @@ def read(paths: Iterable[Path]) -> Iterator[Use]:
         with suppress(FileNotFoundError), path.open("rb") as lines:
             for line in lines:
                 with suppress(ValueError, TypeError):  # a line that a crash cut short
-                    at, hits = json.loads(line)
-                    yield Use(at, {id: [(a, r, b) for a, r, b in hits[id]] for id in hits})
+                    at, hits, *tally = json.loads(line)
+                    yield Use(at, {id: [(a, r, b) for a, r, b in hits[id]] for id in hits}, *tally)
+
+
+def tallied(uses: Iterable[Use]) -> Counter[str]:
+    total = Counter[str]()
+    for use in uses:
+        total.update(use.tally)
+    return total
 
 
 def last_path(folder: Path, id: str) -> list[Key]:

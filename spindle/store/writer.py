@@ -2,7 +2,8 @@
 
 import time
 import warnings
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
@@ -73,6 +74,9 @@ class Writer(Snapshot):
     def note_use(self, moments: Iterable[float]) -> None:
         """Somebody wrote or recalled then, so the days after count toward fading."""
         self.amend(in_use=with_use(self._amended.get("in_use", self.commit.in_use), moments))
+
+    def tally(self, counts: Mapping[str, int]) -> None:
+        self.amend(tallies=dict(Counter(self.commit.tallies) + Counter(counts)))
 
     def publish(self, *, purge: bool = False, compact: bool = False) -> None:
         """Commit. With `purge`, deleted rows have left the disk too when this returns."""

@@ -129,6 +129,7 @@ class Corrector:
                 archived_at=None,
                 pruned=False,
             )
+            writer.tally({"confirmed": 1, "confirmed_graph": int(not is_direct)})
             keys = dict.fromkeys(path)
             if start and start != item.id and is_direct:
                 keys[start, "similar", item.id] = None

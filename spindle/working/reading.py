@@ -23,7 +23,9 @@ class Reader:
     def recall(self, request: Request, *, reinforce: bool) -> list[Hit]:
         hits = self._engine.recall(request)
         if reinforce:
-            self._note(request, hits)
+            both = sum(hit.found_by == "both" for hit in hits)
+            tally = {"recalls": 1, "hits": len(hits), "both": both}
+            self._note(request, hits, tally | {"fallbacks": int(bool(request.fallbacks))})
         return hits
 
     def context(
@@ -61,6 +63,8 @@ class Reader:
             self._note(request, [hit for hit in hits[:_REINFORCED] if hit.id in shown])
         return context, hits
 
-    def _note(self, request: Request, hits: Sequence[Hit]) -> None:
-        use = usage.Use(request.now.timestamp(), {hit.id: walked(hit.path) for hit in hits})
+    def _note(
+        self, request: Request, hits: Sequence[Hit], tally: dict[str, int] | None = None
+    ) -> None:
+        use = usage.Use(request.now.timestamp(), {hit.id: walked(hit.path) for hit in hits}, tally)
         usage.record(self._scope.folder, [use])

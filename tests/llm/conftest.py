@@ -13,13 +13,19 @@ from spindle import Memory, Settings
 from spindle.models import gateway
 
 KEY = "sk-test-0123456789abcdef"
-PAGE = "# Fog notice\n\nThe horn sounds twice at dawn.\n\n[Figure] A chart of the harbour."
+PAGE = """# Fog notice
+
+No ferry leaves the pier while visibility is under two hundred metres. A yellow flag is raised over
+the waiting room, and the horn sounds twice at dawn. Tickets stay valid for the following day.
+
+[Figure] A chart of the harbour."""
 SIGNS = {
     "vision": "Transcribe",
     "context": "<passage>",
     "verdict": "<later>",
     "summary": "<texts>",
     "router": "<turn>",
+    "related": "<memories>",
     "answer": "<question>",
 }
 
@@ -31,7 +37,9 @@ class Call:
         parts = [{"text": content}] if isinstance(content, str) else content
         self.text = "\n".join(part.get("text", "") for part in parts)
         self.pictures = [part["image_url"]["url"] for part in parts if "image_url" in part]
-        self.job = "vision" if self.pictures else next(j for j in SIGNS if SIGNS[j] in self.text)
+        self.job = (
+            "vision" if self.pictures else next((j for j in SIGNS if SIGNS[j] in self.text), None)
+        )
         self.ids = re.findall(r"^\s*(?:- )?\[([a-z2-7]{13})\]", self.text, re.MULTILINE)
 
     def part(self, tag):
@@ -46,6 +54,7 @@ def sensible(call):
         "verdict": {"verdicts": [{"id": id, "verdict": "update"} for id in call.ids]},
         "summary": {"summary": "Written digest of the quokka talks."},
         "router": {"kind": "task"},
+        "related": {"reasons": [{"id": id, "why": "Both float."} for id in call.ids]},
         "answer": {"answer": "It is so.", "citations": call.ids[:1]},
     }[call.job]
 

@@ -81,3 +81,20 @@ def test_a_turn_is_stored_when_the_routers_model_fails(modelled, server, reply):
         assert memory.observe(IN_DOUBT).items[0].kind == "episode"
     memory.observe(IN_DOUBT + " nữa")
     assert len(server.calls) <= 1
+
+
+def test_the_model_words_how_a_page_is_related_and_chooses_no_hit(modelled, server, note):
+    page = "Our staging DB port was opened to the world."
+    assert [(hit.id, hit.why) for hit in modelled().related(page)] == [(note.id, "Both float.")]
+    server.script = lambda call: {"reasons": [{"id": "aaaaaaaaaaaaa", "why": "Made up."}]}
+    with pytest.warns(SpindleWarning, match="not shown"):
+        [hit] = modelled().related(page, "Incident")
+    assert hit.why.startswith("It shares words")
+
+
+def test_the_doctor_tries_the_model(spindle, with_model, server, note):
+    server.script = lambda call: "OK"
+    assert "openai/scripted (vision, context, night, answer) answers" in spindle("doctor").stdout
+    server.script = lambda call: server.Raw(401)
+    result = spindle("doctor")
+    assert result.returncode == 1 and "Check llm.api_key" in result.stdout

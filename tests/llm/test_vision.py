@@ -26,6 +26,14 @@ def test_a_scan_is_read_to_markdown_with_its_page(modelled, server):
     assert (hit.location.pages, hit.location.headings) == ((1,), ("Fog notice",))
 
 
+def test_a_model_that_skips_the_text_loses_none_of_it(modelled, server):
+    server.script = lambda call: "This page is a notice about the weather."
+    report = (memory := modelled(context=False)).ingest(SCAN)
+    stored = " ".join(item.text for item in memory.items())
+    assert "horn" in stored and "about the weather" in stored
+    assert "left out much" in report.warnings[0]
+
+
 @pytest.mark.parametrize(("mode", "pages"), [("never", 0), ("always", 4)])
 def test_the_setting_chooses_the_pages(modelled, server, mode, pages):
     modelled(ingest={"vision": mode}, context=False).ingest(SCAN, TYPED)

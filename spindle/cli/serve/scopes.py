@@ -5,11 +5,9 @@ from datetime import datetime
 from pathlib import Path
 
 from spindle.errors import SpindleError
+from spindle.store import journal
 from spindle.store.commit import read_commit
-from spindle.store.journal import read_runs
 from spindle.store.scope import Scope
-
-_WHOLE_NIGHT = {"consolidate", "summarize", "decay"}
 
 
 def served(store: Path, only: str | None) -> list[Scope]:
@@ -23,12 +21,10 @@ def served(store: Path, only: str | None) -> list[Scope]:
 
 
 def last_night(scope: Scope) -> datetime | None:
-    """One that was undone counts too: the user does not want it again at once."""
     try:
-        runs = scope.read(read_runs) or []
+        return journal.last_night(scope)
     except SpindleError:  # it is then given a night, which fails and says why
         return None
-    return max((run.at for run in runs if set(run.stages) >= _WHOLE_NIGHT), default=None)
 
 
 def slept_since(scope: Scope, moment: datetime) -> bool:

@@ -14,7 +14,7 @@ from spindle.ids import make_id
 from spindle.settings.files import read_toml
 from spindle.settings.section import Section
 
-Job = Literal["vision", "context", "verdict", "summary", "router", "answer"]
+Job = Literal["vision", "context", "verdict", "summary", "router", "answer", "related"]
 
 # For each job, the fields that its prompt must have, and those that it may.
 _FIELDS: dict[Job, tuple[set[str], set[str]]] = {
@@ -24,6 +24,7 @@ _FIELDS: dict[Job, tuple[set[str], set[str]]] = {
     "summary": ({"texts"}, {"title", "language"}),
     "router": ({"turn"}, set()),
     "answer": ({"question", "context"}, {"today"}),
+    "related": ({"page", "memories"}, set()),
 }
 _SHIPPED = project.ROOT / "configs" / "prompts"
 
@@ -84,6 +85,6 @@ def _checked(job: Job, table: object, path: Path) -> Prompt:
         raise InvalidInput(f"{path}: [{job}] has ${unknown[0]}, and takes {known}. Write $$ for $.")
     if missing := sorted(needed - used):
         raise InvalidInput(f"{path}: [{job}] needs ${missing[0]}.")
-    if job == "verdict" and prompt.reply != "json":
-        raise InvalidInput(f"{path}: the reply to [verdict] must be JSON.")
+    if job in ("verdict", "related") and prompt.reply != "json":
+        raise InvalidInput(f"{path}: the reply to [{job}] must be JSON.")
     return prompt if job != "vision" else prompt.model_copy(update={"reply": "text"})

@@ -27,6 +27,10 @@ _ADVICE = {
 }
 
 
+def advice_on(cause: str) -> str:
+    return next((advice for sign, advice in _ADVICE.items() if sign in cause), "")
+
+
 class Session:
     """Make it before reading what the models will be shown. While `estimating`, they are not
     called: a cached reply is used, and any other is counted and left undone."""
@@ -67,8 +71,8 @@ class Session:
         final = {cause for each in self._breakers.values() for cause in each.tripped.values()}
         for (model, cause), times in (+self._account.faults).items():
             outcome = "so it was given up on" if cause in final else f"{times:,}×"
-            advice = next((f" {text}" for sign, text in _ADVICE.items() if sign in cause), "")
-            told.setdefault(model, []).append(f"{cause[0].upper()}{cause[1:]}, {outcome}.{advice}")
+            line = f"{cause[0].upper()}{cause[1:]}, {outcome}. {advice_on(cause)}"
+            told.setdefault(model, []).append(line.strip())
         return {model: " ".join(causes) for model, causes in told.items()}
 
     def pending(self) -> list[str]:

@@ -103,7 +103,9 @@ def _worded(line: Line, width: int, zone: tzinfo) -> str:
         f"[{item.id}]",
         None if plain else item.kind,
         item.at and f"{item.at.astimezone(zone):%Y-%m-%d}",
-        name and item.kind in ("passage", "summary") and f"in {_quoted(name, _LABEL)}",
+        name
+        and (item.title or item.kind in ("passage", "summary"))
+        and f"in {_quoted(name, _LABEL)}",
         pages and f"p. {pages[0]}",
         item.author and f"{_name(item.author)}:",
         _quoted(_telling_part(item, width), width),
@@ -116,7 +118,7 @@ def _worded(line: Line, width: int, zone: tzinfo) -> str:
 
 
 def excerpt(item: Item, width: int) -> str:
-    return one_line(_telling_part(item, width), width)
+    return item.text if len(item.text) <= width else one_line(_telling_part(item, width), width)
 
 
 def _telling_part(item: Item, width: int) -> str:

@@ -33,6 +33,7 @@ def read_image(path: Path, options: ReadOptions) -> Document:
         if options.vision:
             scans = options.vision.read(_sight(image, scan) for scan in scans)
         pages = read_in_order(scans, total, options)
+    pages = list(map(options.vision.merged, pages)) if options.vision else pages
     return assemble(pages, damage=damage)
 
 

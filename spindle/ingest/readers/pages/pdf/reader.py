@@ -22,6 +22,7 @@ def read_pdf(path: Path, options: ReadOptions) -> Document:
         if vision := options.vision:
             routed = vision.read(_for(vision, page, pdf) for page in routed)
         pages = read_in_order(routed, pdf.page_count, options)
+        pages = list(map(vision.merged, pages)) if vision else pages
         return assemble(
             with_tables(pages, pdf),
             outline=pdf.outline(),

@@ -1,3 +1,5 @@
+"""What a Prefect server has recorded, for the tests of flows."""
+
 import base64
 import json
 import os
@@ -50,13 +52,3 @@ class Prefect:
         kept = [json.dumps(self.of_run(what, id, lambda _: True)) for what in kinds for id in ids]
         pickles = Path(os.environ["PREFECT_HOME"], "storage").glob("*")
         return "".join(kept + [base64.b64decode(p.read_bytes()).decode("latin-1") for p in pickles])
-
-
-@pytest.fixture
-def prefect(prefect_api):
-    return Prefect(prefect_api)
-
-
-@pytest.fixture
-def prefect_at():
-    return Prefect

@@ -1,0 +1,62 @@
+"""`spindle related`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spindle.cli import options
+from spindle.cli.display import print_hit
+from spindle.cli.notes import given_text
+from spindle.cli.terminal import err, print_json
+from spindle.errors import InvalidInput, Unreadable
+
+
+def related(
+    text: Annotated[
+        list[str] | None, typer.Argument(help="The page's text; - reads stdin.", show_default=False)
+    ] = None,
+    file: Annotated[Path | None, typer.Option(help="A file to read it from instead.")] = None,
+    title: Annotated[str | None, typer.Option(help="The page's title.")] = None,
+    url: Annotated[str | None, typer.Option(help="Its address. It is not fetched.")] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Leave this out. Repeatable.")
+    ] = None,
+    limit: Annotated[int, typer.Option("--limit", "-n", help="At most this many hits.")] = 5,
+    min_score: Annotated[
+        float | None, typer.Option(help="Drop hits below this.", show_default="0.4")
+    ] = None,
+    json: options.Json = False,
+    store: options.Store = None,
+    scope: options.Scope = None,
+    config: options.Config = None,
+) -> None:
+    """Find the memories connected with a page or a file, and say how."""
+    if file and text:
+        raise InvalidInput("Give the page's text or --file, not both.")
+    body = given_text(text) if text else None
+    if file:
+        body, own_title = _read(file)
+        title, url = title or own_title, url or str(file)
+    with options.open_memory(store, scope, config) as memory:
+        hits = memory.related(
+            body, title, url, limit=limit, min_score=min_score, exclude=exclude or ()
+        )
+        if not hits:
+            err.print(options.nothing_found(memory), soft_wrap=True)
+    if json:
+        print_json(hits)
+        return
+    for rank, hit in enumerate(hits, 1):
+        print_hit(rank, hit, explain=False, alpha=0)
+
+
+def _read(file: Path) -> tuple[str, str | None]:
+    from spindle.ingest.document import ReadOptions
+    from spindle.ingest.readers import read
+
+    try:
+        document = read(file.expanduser(), ReadOptions())
+    except Unreadable as error:
+        raise InvalidInput(f"Cannot read {file}: {error}.") from None
+    return "\n\n".join(part.text for part in document.blocks or document.records), document.title

@@ -1,0 +1,64 @@
+"""A scope in figures."""
+
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from spindle.recall.index import Index
+from spindle.results import Gauge, Stats
+from spindle.store import usage
+from spindle.store.journal import last_night
+from spindle.store.scope import Scope
+
+# Each gauge's part and whole among the tallies, and the bound from which it is healthy.
+_GAUGES = {
+    "recalls confirmed": ("confirmed", "recalls", "over", 0.35),
+    "hits found by both channels": ("both", "hits", "over", 0.2),
+    "confirmed hits found by the graph alone": ("confirmed_graph", "confirmed", "over", 0.1),
+    "recalls with a channel down": ("fallbacks", "recalls", "under", 0.05),
+}
+_ENOUGH = 20  # events; a share of fewer says nothing
+
+
+def stats(scope: Scope, index: Index | None) -> Stats:
+    if index is None or index.commit is None:
+        return Stats(scope.name)
+    states = [index.states.of(index.id(slot)) for slot in np.flatnonzero(index.listed).tolist()]
+    current = index.current[index.listed].tolist()
+    statuses = Counter(
+        s.status if live else "archived" for s, live in zip(states, current, strict=True)
+    )
+    tallies = Counter(index.commit.tallies) + usage.tallied(usage.read(usage.files(scope.folder)))
+    return Stats(
+        scope.name,
+        memories=len(states),
+        kinds=dict(Counter(state.kind for state in states).most_common()),
+        statuses=dict(statuses.most_common()),
+        concepts=sum(index.vertex(id) is not None for id in index.graph.by_id),
+        edges=len(index.graph.serials),
+        sources=len(index.sources),
+        waiting=sum(not state.settled for state in states),
+        bytes=_size(scope.folder),
+        embedder=index.commit.embedder,
+        last_night=last_night(scope),
+        gauges=tuple(_gauge(name, tallies) for name in _GAUGES),
+    )
+
+
+def _gauge(name: str, tallies: Counter[str]) -> Gauge:
+    part, whole, side, bound = _GAUGES[name]
+    share = min(tallies[part] / tallies[whole], 1) if tallies[whole] else None
+    healthy = None
+    if share is not None and tallies[whole] >= _ENOUGH:
+        healthy = share > bound if side == "over" else share < bound
+    return Gauge(name, share, tallies[whole], f"{side} {bound:.0%}", healthy)
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    for path in folder.rglob("*"):
+        with suppress(OSError):  # a compaction has just removed it
+            total += path.stat().st_size * path.is_file()
+    return total

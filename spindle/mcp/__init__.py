@@ -1,0 +1,1 @@
+"""`spindle mcp`: one scope, as tools for an agent."""

@@ -1,0 +1,136 @@
+"""The SDK's own client, on the command as a real process."""
+
+import asyncio
+import json
+import os
+import shutil
+import sys
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from spindle import Memory, Settings
+from spindle.mcp.chores import Chores, is_due
+from spindle.store.scope import Scope
+
+# .ci/check-install names the wheel's.
+COMMAND = os.environ.get("INSTALLED_SPINDLE") or shutil.which(
+    "spindle", path=Path(sys.executable).parent
+)
+
+
+def talk(script, store, folder, **env):
+    async def run():
+        server = StdioServerParameters(
+            command=COMMAND, args=["mcp", "--store", str(store)], env=os.environ | env, cwd=folder
+        )
+        async with Client(server) as client:
+
+            async def call(name, **arguments):
+                result = await client.call_tool(name, arguments)
+                return result.content[0].text if result.is_error else result.structured_content
+
+            await script(client, call)
+
+    asyncio.run(run())
+
+
+async def until(condition):
+    for _ in range(600):
+        if condition():
+            return
+        await asyncio.sleep(0.2)
+    pytest.fail("it never happened")
+
+
+def test_a_conversation_a_night_and_the_next_conversation(store, docs):
+    async def first(client, call):
+        tools = (await client.list_tools()).tools
+        assert len(tools) <= 8 and all(tool.output_schema for tool in tools)
+        assert sum(len(t.description) + len(json.dumps(t.input_schema)) for t in tools) < 6000
+        assert [t.name for t in tools if t.annotations.destructive_hint] == ["forget"]
+        assert [t.name for t in tools if t.annotations.read_only_hint] == [
+            "context",
+            "recall",
+            "get",
+        ]
+
+        for text in (
+            "The pier lamp has been flickering since Monday.",
+            "TODO: replace the pier lamp",
+        ):
+            turn = await call("observe", text=text, conversation="monday")
+        assert turn["route"] == "task"
+        link = {"relation": "supports", "id": turn["stored"][0]}
+        wrong = await call(
+            "remember", text="The lamp takes 40 W bulbs.", links=[link], detail="E27"
+        )
+        right = await call("remember", text="The lamp takes 60 W bulbs.", replaces=wrong["id"])
+        assert (await call("recall", query="which bulbs?"))["memories"][0]["id"] == right["id"]
+        assert "supports" in [
+            step["relation"] for step in (await call("get", id=right["id"]))["links"]
+        ]
+        assert (await call("get", id=wrong["id"]))["detail"] == "E27"
+        assert await call("confirm", id=right["id"]) == {"outcome": "Confirmed."}
+
+        assert "No memory in scope 'default' has the id 'nope'" in await call("get", id="nope")
+        assert "limit" in await call("recall", query="lamp", limit=0)
+        assert "forget tool" in await call(
+            "observe", text=f"/forget {right['id']}", conversation="monday"
+        )
+
+    async def second(client, call):
+        await until(lambda: Memory(store).stats().last_night)
+        context = (await call("context", query="What is next?", conversation="tuesday"))["context"]
+        [summary], [task] = (Memory(store).items(kind=kind) for kind in ("summary", "task"))
+        assert f"[{summary.id}] summary" in context and f"# Open tasks\n- [{task.id}]" in context
+        assert (await call("update", id=task.id, status="done"))["status"] == "done"
+
+        writes = [call("remember", text=f"Locker {n} is free.") for n in range(10)]
+        reads = [call("recall", query="pier lamp") for _ in range(9)]
+        results = await asyncio.gather(*writes, *reads, call("forget", id=summary.id))
+        assert all(result["memories"] for result in results[10:19])
+        assert {result["id"] for result in results[:10]} <= {
+            item.id for item in Memory(store).items()
+        }
+        assert results[-1] == {"outcome": "Erased."} and not Memory(store).items(kind="summary")
+
+    talk(first, store, docs, SPINDLE_MCP__NIGHTS="false")
+    talk(second, store, docs)
+
+
+def test_an_empty_store_gets_the_projects_old_memories(store, docs, write, capfd):
+    write("MEMORY.md", "# Notes\n\n- The ferry is called Kingfisher.\n- I prefer window seats.\n")
+
+    async def script(client, call):
+        assert "importing this project's MEMORY.md" in client.instructions
+        [hit, *_] = (await call("recall", query="What is the ferry called?"))["memories"]
+        assert (Path(hit["source"]).name, hit["lines"][0]) == ("MEMORY.md", 3)
+
+    talk(script, store, docs, SPINDLE_MCP__NIGHTS="false")
+
+
+def test_a_setting_turns_the_import_off(store, docs, write, monkeypatch):
+    write("MEMORY.md", "- The ferry is called Kingfisher.\n")
+    monkeypatch.chdir(docs)
+    off, on = (
+        Memory(store, settings=Settings(mcp={"first_import": is_on})) for is_on in (False, True)
+    )
+    assert [len(Chores(memory, print, bool).notices) for memory in (off, on)] == [0, 1]
+
+
+def test_a_night_is_due_after_a_day_or_soon_after_a_milestone(timed, store, clock):
+    scope = Scope.at(store, "default")
+
+    def due(**later):
+        return is_due(scope, clock.now + timedelta(**later))
+
+    assert not due()
+    timed.remember("Tea is at nine.")
+    assert due()
+    timed.sleep()
+    assert (due(hours=23), due(hours=25)) == (False, True)
+    timed.remember("Shipped version 2.", kind="milestone")
+    assert (due(minutes=5), due(minutes=11)) == (False, True)
