@@ -1,0 +1,15 @@
+"""What the children's parent imports, so that a signal meets a child at work and not importing."""
+
+import warnings
+from importlib import import_module
+
+from spindle import telemetry
+
+telemetry.opt_out()
+warnings.filterwarnings("ignore", "lancedb fork support")  # this process never starts its runtime
+for name in (
+    *("spindle.cli", "spindle.memory", "spindle.backfill.run", "spindle.sleep.undo"),
+    *("spindle.working.observer", "spindle.models.onnx_embedder", "onnxruntime", "tokenizers"),
+    *("litellm", "pytest", "pyarrow.dataset", "tests.trust.jobs"),
+):
+    import_module(name)
