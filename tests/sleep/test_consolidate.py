@@ -109,3 +109,14 @@ def test_notes_that_share_only_their_shape_are_not_linked(timed, clock):
     clock.advance(days=3)
     timed.remember("We decided to keep Postgres 16 on the new cluster.")
     assert timed.sleep().counts["linked"] == 0
+
+
+def test_a_name_is_one_concept_in_any_case_and_namesakes_keep_their_facts(timed, clock):
+    timed.remember("We owe Red Crane for the hull."), timed.remember("We paid RED  CRANE today.")
+    first = timed.remember("Lan Nguyen is a dentist.")
+    clock.advance(days=3)
+    second = timed.remember("Lan Tran is a pilot.")
+    timed.sleep()
+    names = [" ".join(item.text.lower().split()) for item in timed.items(kind="concept")]
+    assert names.count("red crane") == 1 and {"lan nguyen", "lan tran"} <= set(names)
+    assert [timed.get(note.id).status for note in (first, second)] == ["active"] * 2
