@@ -1,12 +1,14 @@
 """What a reader makes of a file, whatever its format."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
-from typing import TYPE_CHECKING, Literal
+from typing import Literal, Protocol, TypeVar
 
-if TYPE_CHECKING:
-    from spindle.ingest.readers.pages.vision import Vision
+from spindle.ingest.limits import DEFAULT_LIMITS
+from spindle.settings.limits import LimitSettings
 
+T = TypeVar("T")
 Content = Literal["text", "table", "code", "figure"]
 
 
@@ -52,10 +54,30 @@ class Document:
 
 
 @dataclass(frozen=True, slots=True)
+class Picture:
+    """A page as a vision model is shown it."""
+
+    page: int
+    jpeg: bytes
+
+
+class Vision(Protocol):
+    """A model that reads the pages of one file."""
+
+    every_page: bool
+    made_by: str  # kept as provenance
+    seen: dict[int, tuple[Block, ...]]  # by page; complete once `look` is exhausted
+
+    def look(self, pages: Iterable[tuple[T, Picture | None]]) -> Iterator[T]:
+        """Gives each page on in order, and has its picture read."""
+
+
+@dataclass(frozen=True, slots=True)
 class ReadOptions:
     password: str | None = None
     ocr: Literal["auto", "tesseract", "rapidocr", "off"] = "auto"
     ocr_languages: str | None = None  # as Tesseract spells them, "deu+eng"; None tells en from vi
     date_order: Literal["dmy", "mdy"] | None = None  # None refuses 03/04/2025
     timezone: tzinfo = UTC  # of a record's time that names none
-    vision: "Vision | None" = None
+    vision: Vision | None = None
+    limits: LimitSettings = DEFAULT_LIMITS

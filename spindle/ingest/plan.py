@@ -7,11 +7,13 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
-from spindle.errors import InvalidInput
+from spindle.errors import InvalidInput, Unreadable
 from spindle.ids import make_id
 from spindle.ingest.enrich import RULES
+from spindle.ingest.limits import MILLION, require_within
 from spindle.ingest.walk import walk
 from spindle.results import Failure
+from spindle.settings.limits import LimitSettings
 from spindle.store.changes import Change, Source, read_sources, read_tombstones
 from spindle.store.naming import is_within, resolved, source_within
 from spindle.store.scope import Scope
@@ -62,7 +64,12 @@ class _Stored:
 
 
 def make_plan(
-    scope: Scope, paths: Sequence[str | Path], *, even_forgotten: bool = False, again: bool = False
+    scope: Scope,
+    paths: Sequence[str | Path],
+    limits: LimitSettings,
+    *,
+    even_forgotten: bool = False,
+    again: bool = False,
 ) -> Plan:
     """With no paths, plans for the folders that were ingested before. `again` reads even the files
     that have not changed."""
@@ -75,13 +82,13 @@ def make_plan(
     if not paths:
         plan.dropped_folders = [folder for folder in stored.folders if stored.is_spent(folder)]
         paths = [folder for folder in stored.folders if folder not in plan.dropped_folders]
-    files = _list_files(paths, scope.store, plan)
+    files = _list_files(paths, scope.store, limits, plan)
     matcher = _Matcher(stored, even_forgotten)
     to_read = []
     for path, folder in files.items():
         try:
-            digest, size = _digest(path)
-        except OSError as error:
+            digest, size = _digest(path, limits)
+        except (OSError, Unreadable) as error:
             plan.failures.append(Failure(str(path), _cause(error)))
             continue
         if not size and folder and path.name in _MARKERS:
@@ -159,7 +166,9 @@ def _needs_reading(change: Change) -> bool:
     return change.before is None or change.before.reading != change.after.reading
 
 
-def _list_files(paths: Sequence[str | Path], store: Path, plan: Plan) -> dict[Path, str | None]:
+def _list_files(
+    paths: Sequence[str | Path], store: Path, limits: LimitSettings, plan: Plan
+) -> dict[Path, str | None]:
     """Each file once, with the folder that it was found in. Folders and faults go in the plan."""
     files: dict[Path, str | None] = {}
     for given in paths:
@@ -167,7 +176,9 @@ def _list_files(paths: Sequence[str | Path], store: Path, plan: Plan) -> dict[Pa
         if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where it may not look
             files.setdefault(path, None)
             continue
-        listing = walk(path, skip=[store / "scopes", *([store] if store != path else [])])
+        listing = walk(
+            path, skip=[store / "scopes", *([store] if store != path else [])], limits=limits
+        )
         files |= dict.fromkeys(listing.files, str(path))
         plan.failures += [Failure(_printable(where), cause) for where, cause in listing.unreachable]
         if not listing.files and not listing.unreachable:
@@ -184,10 +195,11 @@ def _printable(path: Path) -> str:
     return str(path).encode(errors="replace").decode()
 
 
-def _digest(path: Path) -> tuple[str, int]:
+def _digest(path: Path, limits: LimitSettings) -> tuple[str, int]:
     size = path.stat().st_size
     if not path.is_file():  # opening a pipe would wait for ever
         raise OSError(0, "not a regular file")
+    require_within(limits, "file_mb", size / MILLION)
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest(), size
 
@@ -201,7 +213,9 @@ def _is_gone(path: str) -> bool:
     return False
 
 
-def _cause(error: OSError) -> str:
+def _cause(error: OSError | Unreadable) -> str:
+    if isinstance(error, Unreadable):
+        return str(error)
     if isinstance(error, FileNotFoundError):
         return "no such file or folder; check the path"
     return f"cannot be read: {(error.strerror or 'unknown error').lower()}"

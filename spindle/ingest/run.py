@@ -5,7 +5,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,9 +22,9 @@ from spindle.ingest.document import Document, ReadOptions
 from spindle.ingest.embed import embed
 from spindle.ingest.enrich import enrich
 from spindle.ingest.forgotten import without_forgotten
+from spindle.ingest.isolation.reader import IsolatedReader
 from spindle.ingest.passages import identify
 from spindle.ingest.plan import FORGOTTEN, Plan, make_plan
-from spindle.ingest.readers import read
 from spindle.models.embedder import load_embedder
 from spindle.models.llm import Session
 from spindle.results import FILE_COUNTS, PASSAGE_COUNTS, Failure, Report
@@ -43,7 +43,7 @@ from spindle.store.scope import Scope
 from spindle.store.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from spindle.ingest.readers.pages.vision import Vision
+    from spindle.ingest.seer import Seer
 
 
 class IngestRun:
@@ -72,7 +72,9 @@ class IngestRun:
             ocr_languages=settings.ingest.ocr_languages,
             date_order=settings.ingest.date_order,
             timezone=settings.zone,
+            limits=settings.limits,
         )
+        self._reader = IsolatedReader()
         self.asked: set[str] = set()  # the passages that the model was to write a context for
         self._plan = Plan()
         self._files_begun = 0
@@ -82,22 +84,23 @@ class IngestRun:
         self._as_read: dict[str, Change] = {}  # by source, with what its reading has shown
 
     def all_stages(self, paths: Sequence[str | Path], **how: bool) -> Report:
-        for batch in self.plan(paths, **how).batches:
-            ready = []
-            for file in batch:
-                with self.failing_alone(file):
-                    document = self.extract(file)
-                    chunks = self.chunk(file, document)
-                    graph = self.enrich(file, document, chunks)
-                    ready.append(self.embed(file, graph))
-            self.commit(ready)
+        with closing(self._reader):
+            for batch in self.plan(paths, **how).batches:
+                ready = []
+                for file in batch:
+                    with self.failing_alone(file):
+                        document = self.extract(file)
+                        chunks = self.chunk(file, document)
+                        graph = self.enrich(file, document, chunks)
+                        ready.append(self.embed(file, graph))
+                self.commit(ready)
         return self.finish()
 
     def plan(self, paths: Sequence[str | Path], **how: bool) -> Plan:
         """`how` is as for `make_plan`."""
         if commit := self._scope.head():
             self._scope.require_embedder(commit, self._embedder.identity)
-        self._plan = make_plan(self._scope, paths, **how)
+        self._plan = make_plan(self._scope, paths, self._options.limits, **how)
         self._counts["unchanged"] += self._plan.unchanged
         self._failures += self._plan.failures
         self._warnings += self._plan.warnings
@@ -120,7 +123,7 @@ class IngestRun:
 
     def extract(self, file: Change) -> Document:
         path, before, vision = file.after.path, file.before, self._vision_for(file)
-        document = read(Path(path), replace(self._options, vision=vision))
+        document = self._reader.read(Path(path), replace(self._options, vision=vision))
         seen = len(vision.seen) if vision else 0
         is_unchanged = before is not None and before.digest == file.after.digest
         if is_unchanged and seen < (file.after.seen or 0) and not self._dry_run:
@@ -195,6 +198,7 @@ class IngestRun:
 
     def finish(self) -> Report:
         """Record what moved or vanished, and report."""
+        self._reader.close()
         self.commit(self._plan.bookkeeping)
         has_folders = self._plan.folders or self._plan.dropped_folders
         if has_folders and self._scope.head() and not self._dry_run:
@@ -212,13 +216,13 @@ class IngestRun:
         counts, usage = dict(self._counts), self._session.usage()
         return Report(self.id, counts, tuple(self._failures), tuple(warnings), usage=usage)
 
-    def _vision_for(self, file: Change) -> "Vision | None":
+    def _vision_for(self, file: Change) -> "Seer | None":
         model = self._session.model("vision") if self._vision != "never" else None
         if model is None or model.is_blind:
             return None
-        from spindle.ingest.readers.pages.vision import Vision
+        from spindle.ingest.seer import Seer
 
-        return Vision(model, file.after.id, every_page=self._vision == "always")
+        return Seer(model, file.after.id, every_page=self._vision == "always")
 
 
 def _outcome(change: Change) -> str:

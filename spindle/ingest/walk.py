@@ -11,7 +11,9 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from spindle.ingest.limits import DEFAULT_LIMITS, past
 from spindle.ingest.readers.decoding import decode
+from spindle.settings.limits import LimitSettings
 
 _CLUTTER = frozenset(
     {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "__pycache__", "node_modules", "__macosx"}
@@ -30,15 +32,17 @@ class Listing:
     unreachable: tuple[tuple[Path, str], ...]  # folders and links, with the cause
 
 
-def walk(folder: Path, *, skip: Collection[Path] = ()) -> Listing:
+def walk(
+    folder: Path, *, skip: Collection[Path] = (), limits: LimitSettings = DEFAULT_LIMITS
+) -> Listing:
     """Every file under `folder` but the hidden, the git-ignored, clutter and what is under `skip`.
 
     Links are followed, except back to a folder that holds them. If `folder` itself cannot be
     listed, it is the one entry of `unreachable`.
     """
     root = _resolved(folder)
-    walker = _Walker(root, frozenset(map(_resolved, skip)))
-    walker.pending.append((root, _inherited_rules(root)))
+    walker = _Walker(root, frozenset(map(_resolved, skip)), limits)
+    walker.pending.append((root, _inherited_rules(root), 0))
     while walker.pending or walker.linked:
         walker.visit(*(walker.pending or walker.linked).pop())
     return Listing(tuple(sorted(walker.files)), tuple(sorted(walker.unreachable)))
@@ -48,17 +52,21 @@ def walk(folder: Path, *, skip: Collection[Path] = ()) -> Listing:
 class _Walker:
     root: Path
     skip: frozenset[Path]
-    pending: list[tuple[Path, _Rules]] = field(default_factory=list)
+    limits: LimitSettings
+    pending: list[tuple[Path, _Rules, int]] = field(default_factory=list)
     # Left for last, so that a folder reached both ways is listed under its own place's rules.
-    linked: list[tuple[Path, _Rules]] = field(default_factory=list)
+    linked: list[tuple[Path, _Rules, int]] = field(default_factory=list)
     visited: set[Path] = field(default_factory=set)
     files: set[Path] = field(default_factory=set)
     unreachable: list[tuple[Path, str]] = field(default_factory=list)
 
-    def visit(self, folder: Path, rules: _Rules) -> None:
+    def visit(self, folder: Path, rules: _Rules, depth: int) -> None:
         if folder in self.visited or folder in self.skip:
             return
         self.visited.add(folder)
+        if depth > self.limits.nesting:
+            self.unreachable.append((folder, past(self.limits, "nesting")))
+            return
         try:
             with os.scandir(folder) as listing:
                 entries = sorted(listing, key=lambda entry: entry.name)
@@ -70,9 +78,9 @@ class _Walker:
         rules += _own_rules(folder)
         for entry in entries:
             if not _is_clutter(entry):
-                self._add(entry, rules)
+                self._add(entry, rules, depth)
 
-    def _add(self, entry: os.DirEntry[str], rules: _Rules) -> None:
+    def _add(self, entry: os.DirEntry[str], rules: _Rules, depth: int) -> None:
         is_folder = os.path.isdir(entry)  # noqa: PTH112 (unlike Path.is_dir, it never raises)
         if _is_ignored(entry.name + "/" * is_folder, rules):
             return
@@ -81,7 +89,7 @@ class _Walker:
             return
         if is_folder:
             queue = self.linked if entry.is_symlink() else self.pending
-            queue.append((path, _descend(rules, entry.name)))
+            queue.append((path, _descend(rules, entry.name), depth + 1))
         else:
             self.files.add(path)
 

@@ -20,6 +20,7 @@ from pydantic_settings import (
 from spindle.errors import InvalidInput
 from spindle.settings.embedder import EmbedderSettings
 from spindle.settings.files import read_config
+from spindle.settings.limits import LimitSettings
 from spindle.settings.llm import LLMSettings
 from spindle.settings.stages import (
     EnergySettings,
@@ -57,6 +58,7 @@ class Settings(BaseSettings):
     embedder: EmbedderSettings = EmbedderSettings()
     llm: LLMSettings = LLMSettings()
     ingest: IngestSettings = IngestSettings()
+    limits: LimitSettings = LimitSettings()
     recall: RecallSettings = RecallSettings()
     night: NightSettings = NightSettings()
     mcp: McpSettings = McpSettings()

@@ -1,11 +1,14 @@
 """Where old memories are kept: in a project, and in a folder that the user names."""
 
+import errno
 import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from spindle.ingest.limits import DEFAULT_LIMITS, past
+from spindle.settings.limits import LimitSettings
 from spindle.store.naming import resolved
 
 _FILE = re.compile(
@@ -53,12 +56,21 @@ def may_hold_memories(path: Path) -> bool:
     return is_text or suffixes[-1] in _DATABASES
 
 
-def files_under(folder: Path, on_error: Callable[[OSError], None] | None = None) -> Iterator[Path]:
+def files_under(
+    folder: Path,
+    on_error: Callable[[OSError], None] | None = None,
+    limits: LimitSettings = DEFAULT_LIMITS,
+) -> Iterator[Path]:
     """All but hidden files and Spindle's stores. Git's ignore rules do not count, since memories
     are mostly kept out of git."""
     for parent, folders, files in os.walk(folder, onerror=on_error):
         if "commit.json" in files and "tables" in folders:
             folders.clear()
+            continue
+        if len(Path(parent).parts) - len(folder.parts) > limits.nesting:
+            folders.clear()
+            if on_error:
+                on_error(OSError(errno.ENAMETOOLONG, past(limits, "nesting"), parent))
             continue
         folders[:] = sorted(n for n in folders if not n.startswith(".") and n not in _CLUTTER)
         yield from (Path(parent, name) for name in sorted(files) if not name.startswith("."))

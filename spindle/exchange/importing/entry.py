@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from spindle.errors import InvalidInput
 from spindle.ids import digest, make_id
+from spindle.ingest.limits import DEFAULT_LIMITS
 from spindle.language.dates import Order, parse_moment
 from spindle.language.normalise import clean
+from spindle.settings.limits import LimitSettings
 
 
 class Relation(NamedTuple):
@@ -54,8 +56,14 @@ class Entry:
 class Reading:
     """Each thing that a reader meets goes into `entries`, `links`, `skipped` or `unreadable`."""
 
-    def __init__(self, zone: tzinfo, now: datetime, order: Order | None = None) -> None:
-        self.zone, self.now, self.order = zone, now, order
+    def __init__(
+        self,
+        zone: tzinfo,
+        now: datetime,
+        order: Order | None = None,
+        limits: LimitSettings = DEFAULT_LIMITS,
+    ) -> None:
+        self.zone, self.now, self.order, self.limits = zone, now, order, limits
         self.entries: list[Entry] = []
         self.links: list[Relation] = []  # between entries, by their `ref`
         self.skipped = Counter[str]()  # by reason

@@ -9,6 +9,7 @@ from pathlib import Path
 from spindle.exchange.importing import discovery
 from spindle.language.normalise import clean
 from spindle.results import Failure
+from spindle.settings.limits import LimitSettings
 from spindle.store.naming import resolved
 
 _MOST_NAMED = 5
@@ -35,7 +36,7 @@ class Plan:
     warnings: list[str] = field(default_factory=list)
 
 
-def make_plan(paths: Sequence[str | Path]) -> Plan:
+def make_plan(paths: Sequence[str | Path], limits: LimitSettings) -> Plan:
     """With no paths, the old memories of the current project."""
     plan = Plan()
     named = [Path(resolved(path)) for path in paths]
@@ -43,7 +44,7 @@ def make_plan(paths: Sequence[str | Path]) -> Plan:
     if not named and not found:
         plan.warnings.append(nothing_found(Path.cwd()))
     for path in named:
-        found += _in_folder(path, plan) if os.path.isdir(path) else [path]  # noqa: PTH112
+        found += _in_folder(path, limits, plan) if os.path.isdir(path) else [path]  # noqa: PTH112
     plan.files = [File(path, path in named) for path in dict.fromkeys(found)]
     return plan
 
@@ -55,7 +56,7 @@ def nothing_found(folder: Path) -> str:
     )
 
 
-def _in_folder(folder: Path, plan: Plan) -> list[Path]:
+def _in_folder(folder: Path, limits: LimitSettings, plan: Plan) -> list[Path]:
     def failed(error: OSError) -> None:
         cause = f"cannot list this folder: {(error.strerror or 'unknown').lower()}"
         plan.failures.append(Failure(str(error.filename), cause))
@@ -64,7 +65,7 @@ def _in_folder(folder: Path, plan: Plan) -> list[Path]:
         cause = "it holds your whole home; name the files or folders that have memories"
         plan.failures.append(Failure(str(folder), cause))
         return []
-    files = list(discovery.files_under(folder, failed))
+    files = list(discovery.files_under(folder, failed, limits))
     if others := [file.name for file in files if not discovery.may_hold_memories(file)]:
         listed = ", ".join(others[:_MOST_NAMED]) + ", …" * (len(others) > _MOST_NAMED)
         plan.warnings.append(

@@ -69,7 +69,7 @@ class ImportRun:
         return self.finish()
 
     def plan(self, paths: Sequence[str | Path]) -> list[File]:
-        plan = make_plan(paths)
+        plan = make_plan(paths, self._settings.limits)
         self._files = plan.files
         self._failures += plan.failures
         self._warnings += plan.warnings
@@ -103,7 +103,8 @@ class ImportRun:
         self._warnings += report.warnings
 
     def read(self, file: File) -> Reading:
-        reading = Reading(self._settings.zone, self._clock(), self._settings.ingest.date_order)
+        settings = self._settings
+        reading = Reading(settings.zone, self._clock(), settings.ingest.date_order, settings.limits)
         try:
             readers.read(file.path, reading)
         except NoMemories as error:

@@ -5,24 +5,32 @@ libraries behind PDF or Word.
 """
 
 import stat
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from spindle.errors import SpindleError, Unreadable
 from spindle.ingest.document import Document, ReadOptions
+from spindle.ingest.limits import MILLION, require_within
 from spindle.ingest.readers.decoding import decode
 from spindle.ingest.readers.formats import BinaryFormat, TextFormat, binary_format, text_format
+from spindle.ingest.readers.nesting import require_shallow_markdown
+from spindle.ingest.readers.office import check_package
+from spindle.settings.limits import LimitSettings
 
 __all__ = ["read"]
 
+Reader = Callable[[Path, ReadOptions], Document]
 
-def read(path: Path, options: ReadOptions) -> Document:
+
+def read(path: Path, options: ReadOptions, *, elsewhere: Reader | None = None) -> Document:
     """Read a file by what it holds; its extension only settles what the content leaves open.
 
-    Whatever is wrong with the file, the error is `Unreadable`.
+    Whatever is wrong with the file, the error is `Unreadable`. The formats with native parsers
+    are handed to `elsewhere`, if it is given.
     """
     try:
-        document = _read(path, options)
+        document = _read(path, options, elsewhere)
     except (SpindleError, ImportError):  # a broken installation is not the file's fault
         raise
     except BaseException as error:
@@ -36,18 +44,21 @@ def read(path: Path, options: ReadOptions) -> Document:
     return document
 
 
-def _read(path: Path, options: ReadOptions) -> Document:
-    _check_regular(path)
-    if binary := binary_format(path):
-        return _read_binary(binary, path, options)
+def _read(path: Path, options: ReadOptions, elsewhere: Reader | None) -> Document:
+    _check_file(path, options.limits)
+    if binary := binary_format(path, options.limits):
+        return elsewhere(path, options) if elsewhere else _read_binary(binary, path, options)
     decoded = decode(path.read_bytes())
     if not decoded.text.strip():
         raise Unreadable("the file is empty apart from white space; add text or remove it")
-    document = _read_text(text_format(path, decoded.text), decoded.text, options)
+    kind = text_format(path, decoded.text)
+    if kind == "html" and elsewhere:
+        return elsewhere(path, options)
+    document = _read_text(kind, decoded.text, options)
     return replace(document, warnings=decoded.warnings + document.warnings)
 
 
-def _check_regular(path: Path) -> None:
+def _check_file(path: Path, limits: LimitSettings) -> None:
     """Opening a pipe or a device could block for ever, so look before opening."""
     status = path.stat()
     if stat.S_ISDIR(status.st_mode):
@@ -56,6 +67,7 @@ def _check_regular(path: Path) -> None:
         raise Unreadable("not a regular file (a pipe, socket or device); save its output to a file")
     if not status.st_size:
         raise Unreadable("the file is empty; add text or remove it")
+    require_within(limits, "file_mb", status.st_size / MILLION)
 
 
 def _read_binary(kind: BinaryFormat, path: Path, options: ReadOptions) -> Document:
@@ -71,15 +83,17 @@ def _read_binary(kind: BinaryFormat, path: Path, options: ReadOptions) -> Docume
         case "docx":
             from spindle.ingest.readers.word import read_word
 
+            check_package(path, options.limits)
             return read_word(path)
         case "pptx":
             from spindle.ingest.readers.slides import read_slides
 
+            check_package(path, options.limits)
             return read_slides(path)
         case "workbook":
             from spindle.ingest.readers.sheets import read_sheets
 
-            return read_sheets(path)
+            return read_sheets(path, options.limits)
         case "parquet":
             from spindle.ingest.readers.parquet import read_parquet
 
@@ -91,11 +105,12 @@ def _read_text(kind: TextFormat, text: str, options: ReadOptions) -> Document:
         case "markdown":
             from spindle.ingest.readers.markdown import read_markdown
 
+            require_shallow_markdown(text, options.limits)
             return read_markdown(text)
         case "html":
             from spindle.ingest.readers.html import read_html
 
-            return read_html(text)
+            return read_html(text, options.limits)
         case "json" | "jsonl":
             from spindle.ingest.readers.json import read_json
 
@@ -122,6 +137,8 @@ def _cause(error: BaseException) -> str:
             return "not permitted to read it; check its permissions, or close the program using it"
         case OSError(strerror=str(reason)):
             return f"the system cannot read it ({reason.lower()}); check the path and the disk"
+        case RecursionError():
+            return "it is nested too deeply to be read; flatten it"
         case MemoryError():
             return "too large for this machine's memory; split it into smaller files"
     return f"the file is damaged or cut short ({type(error).__name__}); save or download it again"

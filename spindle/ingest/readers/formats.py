@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Literal
 
 from spindle.errors import Unreadable
+from spindle.ingest.limits import MILLION, require_within
 from spindle.ingest.readers.decoding import SAMPLE_BYTES, is_text
 from spindle.ingest.readers.delimited import holds_records
+from spindle.settings.limits import LimitSettings
 
 BinaryFormat = Literal["pdf", "image", "docx", "pptx", "workbook", "parquet"]
 TextFormat = Literal["markdown", "html", "json", "jsonl", "csv", "code", "text"]
 
-MAX_UNPACKED_BYTES = 1 << 30  # of an Office file's XML, which takes ten times that once parsed
 PDF_HEADER_BYTES = 1024  # viewers accept this much junk before "%PDF-"
 
 _IMAGE = re.compile(
@@ -61,12 +62,12 @@ _TEXT_FIELD = re.compile(r'"\s*text\s*"\s*:', re.IGNORECASE)
 _MARKDOWN = re.compile(r"\A\s*# \S.*\n\n|\n\n#{2,6} \S|^```\w*$|\A---\n\w+:", re.MULTILINE)
 
 
-def binary_format(path: Path) -> BinaryFormat | None:
+def binary_format(path: Path, limits: LimitSettings) -> BinaryFormat | None:
     """None for a text file. Raises Unreadable for a format that no reader takes."""
     with path.open("rb") as file:
         head = file.read(SAMPLE_BYTES)
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return _zipped_format(path)
+        return _zipped_format(path, limits)
     if head.startswith(_OLE):
         return _old_office_format(path)
     if _IMAGE.match(head):
@@ -131,14 +132,13 @@ def _is_pdf(head: bytes, path: Path) -> bool:
     return b"%PDF-" in head[:PDF_HEADER_BYTES] and (_extension(path) == "pdf" or not is_text(head))
 
 
-def _zipped_format(path: Path) -> BinaryFormat:
+def _zipped_format(path: Path, limits: LimitSettings) -> BinaryFormat:
     with zipfile.ZipFile(path) as archive:
         members = {member.filename: member for member in archive.infolist()}
         if any(member.flag_bits & 1 for member in members.values()):
             raise Unreadable(_PASSWORD)
-        parts = [member for name, member in members.items() if name.endswith((".xml", ".rels"))]
-        if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
-            raise Unreadable("it unpacks to more than 1 GB; split it into smaller files")
+        unpacked = sum(member.file_size for member in archive.infolist())
+        require_within(limits, "unpacked_mb", unpacked / MILLION)
         if "mimetype" in members:
             return _open_document_format(archive)
     if "[Content_Types].xml" in members:

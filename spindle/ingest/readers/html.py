@@ -11,6 +11,7 @@ from spindle.ingest.readers.numerals import numeral
 from spindle.ingest.readers.plain import MAX_HEADING_CHARS, superscript
 from spindle.ingest.readers.tables import inline_table, repeated, table_block
 from spindle.language.normalise import clean
+from spindle.settings.limits import LimitSettings
 
 MAX_COLUMN_SPAN = 100  # authors write colspan="9999" to mean "all"
 MAX_ICON_PIXELS = 32  # the description of a smaller picture names a button, not content
@@ -26,8 +27,8 @@ _UNTITLED = re.compile(r"untitled.*|(?:new )?(?:document|page) ?\d*|title|index|
 _FILE_NAME = re.compile(r".+\.(?:png|jpe?g|gif|svg|webp)|image|logo|icon|photo", re.IGNORECASE)
 
 
-def read_html(text: str) -> Document:
-    page = parse(text)
+def read_html(text: str, limits: LimitSettings) -> Document:
+    page = parse(text, limits)
     declared = next((each.text() for each in page.descendants() if each.tag == "title"), "")
     blocks = _blocks(main_content(page))
     return Document("html", _title(_one_line(declared), blocks), tuple(blocks))

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 
 from lxml import etree  # type: ignore[import-untyped]
 
+from spindle.ingest.limits import require_within
+from spindle.settings.limits import LimitSettings
+
 MAX_DEPTH = 100  # unclosed tags can nest without end; what lies deeper is kept, but flattened
 MIN_MAIN_SHARE = 0.25  # of the page's text, for a <main> to be believed
 MAJORITY = 0.5  # an element with more of the page's text than this is content, whatever its name
@@ -53,9 +56,9 @@ class Element:
         return "".join(each if isinstance(each, str) else each.text() for each in self.children)
 
 
-def parse(text: str) -> Element:
+def parse(text: str, limits: LimitSettings) -> Element:
     """lxml's own tree stops at a depth limit and drops the rest, so build from its events."""
-    builder = _Builder()
+    builder = _Builder(limits)
     parser = etree.HTMLParser(target=builder, encoding="utf-8", huge_tree=True, no_network=True)
     etree.fromstring(text.encode(), parser)
     return builder.close()
@@ -75,12 +78,14 @@ def main_content(page: Element) -> Element:
 
 
 class _Builder:
-    def __init__(self) -> None:
+    def __init__(self, limits: LimitSettings) -> None:
+        self._limits = limits
         self._open = [Element("", {})]
         self._too_deep = 0
         self._muted = 0
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        require_within(self._limits, "html_nesting", len(self._open) + self._too_deep + self._muted)
         if self._muted or tag in _NOT_PROSE:
             self._muted += 1
         elif len(self._open) > MAX_DEPTH:

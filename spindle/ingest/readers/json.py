@@ -7,7 +7,9 @@ from dataclasses import replace
 
 from spindle.errors import Unreadable
 from spindle.ingest.document import Document, ReadOptions
+from spindle.ingest.limits import DEFAULT_LIMITS, past
 from spindle.ingest.readers.code import read_code
+from spindle.ingest.readers.nesting import is_deep_json
 from spindle.ingest.readers.plain import unfenced
 from spindle.ingest.readers.records import (
     FIELDS,
@@ -17,6 +19,7 @@ from spindle.ingest.readers.records import (
     missing_text_warnings,
     records_document,
 )
+from spindle.settings.limits import LimitSettings
 
 MAX_RECOVERIES = 100  # each error in a multi-line layout costs a pass over the text before it
 
@@ -26,17 +29,19 @@ _ARRAY = re.compile(r'\s*(?P<wrapper>\{\s*"[^"\n]*"\s*:\s*)?\[(?=\s*[{\]])')
 _GAP = re.compile(r"(?:[\s,]+|//.*|/\*(?s:.*?)\*/)*+")
 _SPREAD_OBJECT = re.compile(r"\s*\{[ \t]*\n")
 _BROKEN = "not valid JSON"
-_BROKEN_TO_THE_END = "not valid JSON, so nothing from here on was read"
+_TO_THE_END = ", so nothing from here on was read"
 
 
 def read_json(text: str, options: ReadOptions, *, must_be_records: bool) -> Document:
-    rows, unit = json_rows(text)
+    rows, unit = json_rows(text, options.limits)
     objects = [row.values for row in rows if not isinstance(row.values, str)]
     lone = len(rows) == 1 and unit == "line"
     # A lone object with other keys beside `text` is more likely settings, such as colours.
     settings = lone and not must_be_records and not all(map(_is_all_fields, objects))
     if any(map(has_text_field, objects)) and not settings:
         return records_document("json", rows, options, unit)
+    if is_deep_json(text, options.limits):
+        raise Unreadable(past(options.limits, "nesting"))
     if not rows:
         raise Unreadable("the file holds no records; add some or remove it")
     if must_be_records and not objects:
@@ -50,38 +55,41 @@ def _is_all_fields(keys: Iterable[str]) -> bool:
     return FIELDS.issuperset(map(field_name, keys))
 
 
-def json_rows(text: str) -> tuple[list[Row], str]:
+def json_rows(text: str, limits: LimitSettings = DEFAULT_LIMITS) -> tuple[list[Row], str]:
     """The rows, and what a failure should count: lines or, in an array, records."""
     text = unfenced(text)
     start = _skip_gap(text, 0)
     if array := _ARRAY.match(text, start):
-        rows, end = _sequence(text, array.end())
+        rows, end = _sequence(text, array.end(), limits)
         rest = "".join(text[end:].split())
         if (rows or not array["wrapper"]) and rest in (
             ("]}", "") if array["wrapper"] else ("]", "];", "")
         ):
-            if not rest and not (rows and rows[-1].values == _BROKEN_TO_THE_END):
+            if not rest and not (rows and str(rows[-1].values).endswith(_TO_THE_END)):
                 rows.append(Row(0, "the array is never closed; the file may be cut short", None))
             return [row._replace(number=index) for index, row in enumerate(rows, 1)], "record"
     if _SPREAD_OBJECT.match(text, start) or (array and text.count("\n") <= 1):
-        return _sequence(text, start)[0], "line"
-    return list(_lines(text)), "line"
+        return _sequence(text, start, limits)[0], "line"
+    return list(_lines(text, limits)), "line"
 
 
-def _lines(text: str) -> Iterator[Row]:
+def _lines(text: str, limits: LimitSettings) -> Iterator[Row]:
     for number, line in enumerate(text.split("\n"), 1):
         line = line.strip().removesuffix(",")
         if not line or line.startswith(("//", "#")):
             continue
         if line.endswith((",}", ", }")):
             line = line[:-1].rstrip(", ") + "}"
+        if is_deep_json(line, limits):
+            yield Row(number, past(limits, "nesting"), number)
+            continue
         try:
             yield _row(_DECODER.decode(line), number)
         except (ValueError, RecursionError):
             yield Row(number, _BROKEN, number)
 
 
-def _sequence(text: str, position: int) -> tuple[list[Row], int]:
+def _sequence(text: str, position: int, limits: LimitSettings) -> tuple[list[Row], int]:
     """Values laid out in any way, up to a closing bracket, and the place where they end."""
     rows: list[Row] = []
     line, counted, recoveries = 1, 0, 0
@@ -90,13 +98,15 @@ def _sequence(text: str, position: int) -> tuple[list[Row], int]:
         counted = position
         try:
             value, position = _DECODER.raw_decode(text, position)
-            rows.append(_row(value, line))
-        except (ValueError, RecursionError):
+            is_deep = is_deep_json(text[counted:position], limits)
+            rows.append(Row(line, past(limits, "nesting"), line) if is_deep else _row(value, line))
+        except (ValueError, RecursionError) as error:
+            cause = past(limits, "nesting") if isinstance(error, RecursionError) else _BROKEN
             recoveries += 1
             following = _next_sibling(text, position) if recoveries <= MAX_RECOVERIES else -1
             if following < 0:
-                return [*rows, Row(line, _BROKEN_TO_THE_END, line)], len(text)
-            rows.append(Row(line, _BROKEN, line))
+                return [*rows, Row(line, cause + _TO_THE_END, line)], len(text)
+            rows.append(Row(line, cause, line))
             position = following
     return rows, position
 

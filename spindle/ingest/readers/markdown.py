@@ -10,6 +10,8 @@ from markdown_it.token import Token
 from spindle.ingest.document import Block, Content, Document
 from spindle.ingest.readers.plain import MAX_HEADING_CHARS, paragraphs
 
+# Past it the parser takes the rest of the file for one block. Its own 20 is a list of ten levels.
+_PARSED_DEPTH = 100
 _CONTENT: dict[str, Content] = {"fence": "code", "code_block": "code"}
 _FRONT_MATTER = re.compile(
     r"\s*(?:---[ \t]*\n(?=(?:#.*\n|\n)*+[\w\"' -]+:)(?s:.*?)\n(?:---|\.\.\.)"
@@ -33,7 +35,7 @@ def read_markdown(text: str) -> Document:
 def markdown_blocks(text: str) -> Iterator[Block]:
     lines = text.split("\n")
     spaced = text.replace("\u00a0", " ")  # a Mac types one after # when Option is still held down
-    tokens = MarkdownIt("commonmark").disable("inline").parse(spaced)
+    tokens = MarkdownIt("commonmark", {"maxNesting": _PARSED_DEPTH}).disable("inline").parse(spaced)
     done = 0
     for index, token in enumerate(tokens):
         if token.level or token.map is None:

@@ -9,19 +9,17 @@ from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, Shee
 
 from spindle.errors import Unreadable
 from spindle.ingest.document import Block, Document
+from spindle.ingest.limits import require_within
 from spindle.ingest.readers.tables import cell_text, grid_blocks, repeated
 from spindle.language.normalise import clean
-
-# calamine allocates the whole rectangle around the used cells, at 32 bytes each, and ends the
-# process if it cannot. One stray value in the far corner of a sheet asks for 500 GB.
-MAX_CELLS = 50_000_000
+from spindle.settings.limits import LimitSettings
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>')
 
 
-def read_sheets(path: Path) -> Document:
+def read_sheets(path: Path, limits: LimitSettings) -> Document:
     if zipfile.is_zipfile(path):
-        _check_extent(path)
+        _check_extent(path, limits)
     try:
         # Given a path, calamine would go by its extension.
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
@@ -51,7 +49,9 @@ def _rows(sheet: CalamineSheet) -> list[list[str]]:
     return rows
 
 
-def _check_extent(path: Path) -> None:
+def _check_extent(path: Path, limits: LimitSettings) -> None:
+    """calamine allocates the whole rectangle around the used cells, at 32 bytes each, and ends the
+    process if it cannot. One stray value in the far corner of a sheet asks for 500 GB."""
     with zipfile.ZipFile(path) as archive:
         sheets = [name for name in archive.namelist() if re.fullmatch(r"xl/worksheets/[^/]+", name)]
         for name in sheets:
@@ -59,10 +59,8 @@ def _check_extent(path: Path) -> None:
             for cell in _FILLED_CELL.finditer(archive.read(name)):
                 columns.add(cell[1])
                 rows.add(cell[2])
-            if _span(set(map(_column_number, columns))) * _span(set(map(int, rows))) > MAX_CELLS:
-                raise Unreadable(
-                    f"a sheet spans over {MAX_CELLS:,} cells; split it, or clear stray values"
-                )
+            width, height = _span(set(map(_column_number, columns))), _span(set(map(int, rows)))
+            require_within(limits, "cells", width * height)
 
 
 def _column_number(letters: bytes) -> int:

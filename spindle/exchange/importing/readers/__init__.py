@@ -8,7 +8,9 @@ from spindle.exchange.importing.readers.json import is_json, read_json
 from spindle.exchange.importing.readers.markdown import read_markdown
 from spindle.exchange.importing.readers.rows import NoMemories
 from spindle.exchange.importing.readers.sqlite import MAGIC, read_sqlite
+from spindle.ingest.limits import MILLION, require_within
 from spindle.ingest.readers.decoding import SAMPLE_BYTES, decode, is_text
+from spindle.ingest.readers.nesting import require_shallow_markdown
 
 _OWN_EXPORT = "<!-- Written by spindle export"
 
@@ -18,6 +20,7 @@ def read(path: Path, reading: Reading) -> None:
     try:
         if path.exists() and not path.is_file():
             raise NoMemories("it is not a regular file")
+        require_within(reading.limits, "file_mb", path.stat().st_size / MILLION)
         with path.open("rb") as file:
             head = file.read(SAMPLE_BYTES)
             data = head + file.read() if is_text(head) and not head.startswith(MAGIC) else None
@@ -38,6 +41,7 @@ def read(path: Path, reading: Reading) -> None:
         if is_json(decoded.text):
             read_json(decoded.text, reading)
         else:
+            require_shallow_markdown(decoded.text, reading.limits)
             read_markdown(decoded.text, path.stem, reading)
     if not reading.size:
         reading.warnings.append("it has no entries")

@@ -11,7 +11,7 @@ from spindle.exchange.importing.readers.rows import NoMemories, Row, fits, liste
 from spindle.ingest.readers.json import json_rows
 from spindle.ingest.readers.plain import unfenced
 
-_OPENING = re.compile(r'\s*(?:\[\s*)?\{\s*["}]|\s*\[\s*\]\s*\Z')
+_OPENING = re.compile(r'\s*(?:\[\s*)?\{\s*["}]|\s*\[\s*\]\s*\Z|\s*(?:\[\s*){8}')
 _OBJECT_LINE = re.compile(r'\s*\{\s*"')
 # What an editor's hand leaves. Neither can be inside a string, which has no line breaks.
 _BY_HAND = re.compile(r"^[ \t]*//.*|,(?=[ \t]*\n\s*[}\]])", re.MULTILINE)
@@ -31,7 +31,7 @@ def is_json(text: str) -> bool:
 def read_json(text: str, reading: Reading) -> None:
     rows, text = [], _tidied(text)
     for part in _lists_in_wrapper(text) or [text]:
-        found, unit = json_rows(part)
+        found, unit = json_rows(part, reading.limits)
         for number, values, line in found:
             place = f"line {line}" if line else "the end"
             place += f", record {number}" * (unit == "record")

@@ -11,11 +11,13 @@ from PIL import Image, ImageOps
 
 from spindle.errors import Unreadable
 from spindle.ingest.document import Document, ReadOptions
+from spindle.ingest.limits import MILLION, past, require_within
 from spindle.ingest.readers.pages.assemble import assemble
 from spindle.ingest.readers.pages.ocr.picture import fitted
 from spindle.ingest.readers.pages.ocr.queue import Scan, read_in_order
 from spindle.ingest.readers.pages.page import Page
-from spindle.ingest.readers.pages.vision import Sight
+from spindle.ingest.readers.pages.vision import Sight, merged, shown
+from spindle.settings.limits import LimitSettings
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF")  # others may start external programs
 _DAMAGED = "the image is damaged or cut short; get a fresh copy"
@@ -25,37 +27,38 @@ _LIGHT_INK = 200  # of 255; lettering this pale on a transparent ground would va
 
 
 def read_image(path: Path, options: ReadOptions) -> Document:
-    with _decoding():
+    limits, vision = options.limits, options.vision
+    with _decoding(limits):
         image = Image.open(path, formats=_FORMATS)
     with image:
-        total, damage = _count_pages(image)
-        scans: Iterable[Page | Scan] = (_scan(image, number) for number in range(1, total + 1))
-        if options.vision:
-            scans = options.vision.read(_sight(image, scan) for scan in scans)
+        total, damage = _count_pages(image, limits)
+        scans: Iterable[Page | Scan] = (_scan(image, n, limits) for n in range(1, total + 1))
+        if vision:
+            scans = shown(vision, (_sight(image, scan) for scan in scans))
         pages = read_in_order(scans, total, options)
-    pages = list(map(options.vision.merged, pages)) if options.vision else pages
+    pages = [merged(vision, page) for page in pages] if vision else pages
     return assemble(pages, damage=damage)
 
 
 @contextmanager
-def _decoding() -> Iterator[None]:
+def _decoding(limits: LimitSettings) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):  # about odd metadata and large sizes
             yield
     except Image.DecompressionBombError:
-        raise Unreadable("the image has too many pixels; scale it down") from None
+        raise Unreadable(past(limits, "megapixels")) from None
     except (FileNotFoundError, PermissionError) as error:
         raise Unreadable(f"cannot be opened: {error.strerror}") from None
     except _DECODING_ERRORS:
         raise Unreadable(_DAMAGED) from None
 
 
-def _count_pages(image: Image.Image) -> tuple[int, str | None]:
+def _count_pages(image: Image.Image, limits: LimitSettings) -> tuple[int, str | None]:
     """The frames of a TIFF are pages; those of other formats are an animation or a preview."""
     count = 1
     while image.format == "TIFF":
         try:
-            with _decoding():
+            with _decoding(limits):
                 try:
                     image.seek(count)
                 except EOFError:
@@ -63,13 +66,15 @@ def _count_pages(image: Image.Image) -> tuple[int, str | None]:
         except Unreadable as error:
             return count, str(error)
         count += 1
+        require_within(limits, "pages", count)
     return count, None
 
 
-def _scan(image: Image.Image, number: int) -> Page | Scan:
+def _scan(image: Image.Image, number: int, limits: LimitSettings) -> Page | Scan:
     try:
-        with _decoding():
+        with _decoding(limits):
             image.seek(number - 1)
+            require_within(limits, "megapixels", image.width * image.height / MILLION)
             return Scan(number, fitted(_grey(ImageOps.exif_transpose(image))))
     except Unreadable as error:
         return Page(number, failure=str(error))

@@ -6,23 +6,25 @@ from dataclasses import replace
 from pathlib import Path
 
 from spindle.errors import Unreadable
-from spindle.ingest.document import Document, ReadOptions
+from spindle.ingest.document import Document, ReadOptions, Vision
+from spindle.ingest.limits import require_within
 from spindle.ingest.readers.pages.assemble import assemble
 from spindle.ingest.readers.pages.ocr.queue import UNREAD_PICTURE, Scan, read_in_order
 from spindle.ingest.readers.pages.page import Page
 from spindle.ingest.readers.pages.pdf import soundness
 from spindle.ingest.readers.pages.pdf.file import PdfFile
 from spindle.ingest.readers.pages.pdf.tables import with_tables
-from spindle.ingest.readers.pages.vision import LONGEST_SIDE, Sight, Vision
+from spindle.ingest.readers.pages.vision import LONGEST_SIDE, Sight, merged, shown
 
 
 def read_pdf(path: Path, options: ReadOptions) -> Document:
     with PdfFile(path, options.password) as pdf:
+        require_within(options.limits, "pages", pdf.page_count)
         routed: Iterable[Page | Scan] = (_route(pdf, n) for n in range(1, pdf.page_count + 1))
         if vision := options.vision:
-            routed = vision.read(_for(vision, page, pdf) for page in routed)
+            routed = shown(vision, (_for(vision, page, pdf) for page in routed))
         pages = read_in_order(routed, pdf.page_count, options)
-        pages = list(map(vision.merged, pages)) if vision else pages
+        pages = [merged(vision, page) for page in pages] if vision else pages
         return assemble(
             with_tables(pages, pdf),
             outline=pdf.outline(),

@@ -14,6 +14,7 @@ from statistics import median
 from liteparse.parser import LiteParse
 from liteparse.types import LayoutBlock, LayoutCell, ParseError
 
+from spindle import progress
 from spindle.ingest.readers.pages.page import Line, Page, Word, body_size, rows_of
 from spindle.ingest.readers.pages.pdf.file import LOCK, PdfFile
 from spindle.language.legal import division_level
@@ -31,6 +32,8 @@ def with_tables(pages: Sequence[Page], pdf: PdfFile) -> list[Page]:
     result = {page.number: page for page in pages}
     numbers = [page.number for page in pages if len(page.lines) > 1 and not page.scanned]
     for start in range(0, len(numbers), _BATCH):
+        if start:
+            progress.advance("pages searched for tables", start, len(numbers))
         for number, tables in _find(pdf, numbers[start : start + _BATCH]).items():
             for table in _reunited(tables, body_size(result[number].lines)):
                 result[number] = _with_table(result[number], table)
