@@ -8,10 +8,20 @@ _CONTROLS = re.compile(_COLOURS + "|[\x00-\x08\x0e-\x1f\x7f\u00ad\ufeff\ufffe\uf
 _LINE_ENDS = re.compile("\r\n?")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
+# Normalising sorts a run of accents in quadratic time. Unicode's "stream-safe" form (UAX 15) parts
+# a long run with a joiner; no script puts this many marks on one letter.
+_SIGNS = re.compile(r"[^\x00-\u02ff\w\u034f]{100}(?=[^\x00-\u02ff\w\u034f])")
+_JOINER = "\u034f"
+
 
 def clean(text: str) -> str:
     """NFC, `\\n` line ends, and no control characters, soft hyphens or lone surrogates."""
-    return unicodedata.normalize("NFC", _CONTROLS.sub("", _LINE_ENDS.sub("\n", text)))
+    text = _CONTROLS.sub("", _LINE_ENDS.sub("\n", text))
+    return text if text.isascii() else unicodedata.normalize("NFC", _SIGNS.sub(_parted, text))
+
+
+def _parted(signs: re.Match[str]) -> str:
+    return signs[0] + _JOINER * all(map(unicodedata.combining, signs[0]))
 
 
 def unaccented(text: str) -> str:

@@ -1,6 +1,7 @@
 """Finding and reading a config file."""
 
 import codecs
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -27,13 +28,29 @@ def read_config(named: str | Path | None) -> dict[str, Any]:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        raw = path.read_bytes()
-        wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # Windows' "Unicode"
-        return tomllib.loads(raw.decode("utf-16" if wide else "utf-8-sig"))
+        return _values(path.read_bytes())
     except UnicodeDecodeError:
         raise InvalidInput(f"Cannot read the config {path}: save it as UTF-8.") from None
+    except RecursionError:
+        raise InvalidInput(f"Cannot read the config {path}: it is nested too deeply.") from None
     except (OSError, tomllib.TOMLDecodeError) as error:
         raise InvalidInput(f"Cannot read the config {path}: {error}.") from None
+
+
+def _values(raw: bytes) -> dict[str, Any]:
+    def parsed(encoding: str, errors: str = "strict") -> dict[str, Any]:
+        return tomllib.loads(re.sub("\r\n?", "\n", raw.decode(encoding, errors)))
+
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # Windows' "Unicode"
+        return parsed("utf-16")
+    try:
+        return parsed("utf-8-sig")
+    except UnicodeDecodeError:
+        # A wrong guess would name another scope or store, so the Western and the Vietnamese code
+        # page have to agree on every value.
+        if (western := parsed("cp1252")) != parsed("cp1258", "replace"):
+            raise
+        return western
 
 
 def _with_whole_paths(path: Path) -> dict[str, Any]:

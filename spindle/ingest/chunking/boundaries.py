@@ -101,10 +101,12 @@ def _measured(
     atoms = list(pairwise([0, *sorted(gaps), len(text)]))
     new = [atom for atom in atoms if atom not in sizes]
     texts = [text[start:end] for start, end in new]
-    for atom, piece, size in zip(new, texts, count_tokens(texts), strict=True):
+    distinct = list(dict.fromkeys(texts))  # words and characters recur
+    counts = dict(zip(distinct, count_tokens(distinct), strict=True))
+    for atom, piece in zip(new, texts, strict=True):
         # A word cut in two can take a token more than its halves did.
         margin = int(len(piece) > 1 and not piece[-1].isspace())
-        sizes[atom] = max(size + margin, len(piece.strip()) // _MOST_CHARACTERS_A_TOKEN)
+        sizes[atom] = max(counts[piece] + margin, len(piece.strip()) // _MOST_CHARACTERS_A_TOKEN)
     return atoms
 
 

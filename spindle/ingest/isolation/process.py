@@ -37,7 +37,7 @@ class Worker:
     """Once it has raised `Unreadable` it has ended, and takes no more messages."""
 
     def __init__(self, limits: LimitSettings) -> None:
-        self._limits = limits
+        self.limits = limits
         self._wait: _Wait | None = None
         self._broken: Limit | None = None
         self._ending = threading.Event()
@@ -50,7 +50,7 @@ class Worker:
         self._watch.start()
 
     def await_start(self) -> None:
-        with self._waiting(max(self._limits.stall_seconds, _LEAST_START)):
+        with self._waiting(max(self.limits.stall_seconds, _LEAST_START)):
             if any(line.endswith(READY) for line in self._output):
                 return
         self.end()
@@ -60,18 +60,18 @@ class Worker:
         )
 
     def send(self, message: object) -> None:
-        with self._waiting(self._limits.stall_seconds):
+        with self._waiting(self.limits.stall_seconds):
             send(self._input, message)
 
     def receive(self) -> object:
-        with self._waiting(self._limits.stall_seconds):
+        with self._waiting(self.limits.stall_seconds):
             return pickle.load(self._output)
 
     def is_fit(self) -> bool:
         """Alive, and not holding so much from earlier files that the next would be blamed."""
         if self._ending.is_set() or self._process.poll() is not None:
             return False
-        return _megabytes(self._process.pid) <= self._limits.memory_mb / 2
+        return _megabytes(self._process.pid) <= self.limits.memory_mb / 2
 
     def end(self) -> None:
         if self._ending.is_set():
@@ -102,7 +102,7 @@ class Worker:
         while not self._ending.wait(_TICK):
             if wait := self._wait:
                 wait.seconds_left -= _TICK
-            if _megabytes(self._process.pid) > self._limits.memory_mb:
+            if _megabytes(self._process.pid) > self.limits.memory_mb:
                 self._broken = "memory_mb"
             elif wait and wait.seconds_left < 0:
                 self._broken = "stall_seconds"
@@ -112,7 +112,7 @@ class Worker:
 
     def _cause(self) -> str:
         if self._broken:
-            return past(self._limits, self._broken)
+            return past(self.limits, self._broken)
         status = self._process.returncode
         how = next((each.name for each in signal.Signals if each == -status), f"status {status}")
         if how == "SIGKILL":

@@ -42,6 +42,7 @@ class IsolatedReader:
             self._worker = Worker(options.limits)
             weakref.finalize(self, self._worker.end)  # a flow that fails never closes its run
             self._worker.await_start()
+        self._worker.limits = options.limits
         return self._worker
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from itertools import accumulate, groupby
@@ -11,6 +12,7 @@ from spindle.language.normalise import clean
 
 SPREADSHEET_DIGITS = 15  # what Excel shows; further digits are binary noise (0.30000000000000004)
 MAX_REPEATED_CHARS = 200  # a merged label is repeated so each row stands alone; a passage is not
+MAX_PADDED = 100  # columns, up to which a short row is filled with empty cells
 TOP_ROWS = 30  # how far down titles and notes may push the header
 
 Row = Sequence[str]
@@ -24,7 +26,12 @@ def table_block(rows: Iterable[Row], page: int | None = None) -> Block | None:
     if not cells:
         return None
     columns = sorted({index for row in cells for index, cell in enumerate(row) if cell})
-    lines = [[row[index] if index < len(row) else "" for index in columns] for row in cells]
+    # One very wide row must not pad all the others to its width. Markdown allows short rows.
+    widths = [len(columns), *(max(bisect_left(columns, len(row)), MAX_PADDED) for row in cells[1:])]
+    lines = [
+        [row[index] if index < len(row) else "" for index in columns[:width]]
+        for row, width in zip(cells, widths, strict=True)
+    ]
     lines.insert(1, ["---"] * len(columns))
     return Block("\n".join(f"| {' | '.join(line)} |" for line in lines), "table", page=page)
 
