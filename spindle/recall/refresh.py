@@ -22,7 +22,7 @@ from spindle.store.edges import Edge
 from spindle.store.inbox import Entry, Inbox, node_rows
 from spindle.store.schemas import Table
 from spindle.store.scope import Scope
-from spindle.store.snapshot import Snapshot
+from spindle.store.snapshot import LANCE_ERRORS, Snapshot
 from spindle.store.states import State
 
 _UNFILED = 1 << 62  # the serial of what is still in the inbox
@@ -33,7 +33,7 @@ _Delta = tuple[pl.DataFrame, Ints | None]  # the new rows, and all serials if so
 def refreshed(index: Index | None, scope: Scope, energy: EnergySettings) -> Index | None:
     """The index as of the latest commit and note; None if the scope is empty."""
     if index and index.commit and index.commit == scope.head():
-        with suppress(RuntimeError, ValueError, OSError):  # the longer way retries, or explains
+        with suppress(*LANCE_ERRORS):  # the longer way retries, or explains
             if (stamp := scope.inbox.stamp(index.commit)) != index.stamp:
                 _add_entries(index, scope.inbox.pending(index.commit))
                 index.stamp = stamp
@@ -114,6 +114,8 @@ def _add_entries(index: Index, entries: Sequence[Entry]) -> None:
     if not (entries := [entry for entry in entries if entry.number > index.noted]):
         return
     memories, graph, states = index.memories, index.graph, index.states
+    survivors = {id: to for e in entries for id in e.named if (to := states.of(id).merged_into)}
+    entries = [entry.redirected(survivors) for entry in entries]
     if nodes := [node for entry in entries for node in entry.nodes]:
         memories.add(node_rows(nodes).hstack([pl.Series("serial", [_UNFILED] * len(nodes))]))
     for concept in (c for entry in entries for c in entry.concepts if c["id"] not in graph.by_id):
@@ -131,6 +133,12 @@ def _add_entries(index: Index, entries: Sequence[Entry]) -> None:
         graph.add_edges(columns | {"serial": (_UNFILED,) * len(edges)}, memories.slots)
     for entry in entries:
         patched = (states.of(id)._replace(**patch) for id, patch in entry.patches.items())
-        states.set([*entry.states, *patched])
+        born = (
+            state._replace(superseded_by=None)
+            if state.superseded_by and index.vertex(state.superseded_by) is None
+            else state
+            for state in entry.states
+        )
+        states.set([*born, *patched])
     index.noted = entries[-1].number
     index.changed()

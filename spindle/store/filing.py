@@ -12,6 +12,9 @@ from spindle.store.writer import Writer
 
 def file_entries(writer: Writer, entries: Sequence[Entry]) -> None:
     """An entry may point at what was forgotten while it was on its way. That part is left out."""
+    named = read_states(writer, id={id for entry in entries for id in entry.named})
+    survivors = {id: state.merged_into for id, state in named.items() if state.merged_into}
+    entries = [entry.redirected(survivors) for entry in entries]
     if nodes := [node for entry in entries for node in entry.nodes]:
         writer.append("nodes", node_rows(nodes))
     concepts = {c["id"]: c for entry in reversed(entries) for c in entry.concepts}

@@ -7,7 +7,7 @@ record's `filed` says up to which number its entries have moved into the other t
 import json
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -23,9 +23,10 @@ from numpy.typing import NDArray
 from spindle.store.commit import Commit, read_commit, sync
 from spindle.store.edges import Edge
 from spindle.store.schemas import INBOX, TIME_COLUMNS, frame
-from spindle.store.snapshot import connect
+from spindle.store.snapshot import LANCE_ERRORS, connect
 from spindle.store.states import State
-from spindle.store.writer import optimize
+from spindle.store.uninterrupted import uninterrupted
+from spindle.store.writer import optimize, remove_drafts
 
 _PATIENCE = 60  # seconds; a holder needs milliseconds
 _POLL = 0.002
@@ -44,6 +45,28 @@ class Entry:
     edges: list[Edge] = field(default_factory=list)
     patches: dict[str, dict[str, Any]] = field(default_factory=dict)  # to other memories' states
     number: int = 0
+
+    @property
+    def named(self) -> set[str]:
+        """The memories that its user named, by id or by key."""
+        ends = {end for e in self.edges if e.made_by == "user" for end in (e.tail, e.head)}
+        return ends | self.patches.keys()
+
+    def redirected(self, survivors: Mapping[str, str]) -> "Entry":
+        """A note does not wait for a night, which may be merging away the memories that it names.
+        What it says of those is then said of their survivors."""
+        if not survivors:
+            return self
+
+        def now(id: str) -> str:
+            return survivors.get(id, id)
+
+        edges = [
+            e._replace(tail=now(e.tail), head=now(e.head)) if e.made_by == "user" else e
+            for e in self.edges
+        ]
+        patches = {now(id): patch for id, patch in self.patches.items()}
+        return replace(self, edges=[*{e.key: e for e in edges}.values()], patches=patches)
 
 
 def node_rows(nodes: list[dict[str, Any]]) -> pl.DataFrame:
@@ -88,8 +111,9 @@ class Inbox:
             number = table.version + 1  # rises for good, and costs no read
             nodes = [node | {"index": number} for node in entry.nodes]
             entry = replace(entry, number=number, nodes=nodes)
+            (self._path / "data").mkdir(exist_ok=True)  # a clean-up or a copy drops it if empty
             files = set(os.listdir(self._path / "data"))  # noqa: PTH208
-            table.add(_encoded(entry))
+            uninterrupted(table.add)(_encoded(entry))
             after = self.stamp(commit)
             self._sync("data", set(os.listdir(self._path / "data")) - files)  # noqa: PTH208
             self._sync("_versions", after[1] - before[1])
@@ -103,11 +127,11 @@ class Inbox:
         with self.locked(), self._guard:
             table = self._table(self.stamp(commit))
             self._handle = self._seen = None
-            table.delete(f"number <= {commit.filed:d}")
+            remove_drafts(self._path)
+            uninterrupted(table.delete)(f"number <= {commit.filed:d}")
             optimize(table, {"materialize_deletions_threshold": 0})
             for path in self._path.rglob("*"):
                 sync(path)
-            (self._path / "data").mkdir(exist_ok=True)
 
     def _above(self, commit: Commit) -> list[Entry]:
         while True:
@@ -120,7 +144,7 @@ class Inbox:
                 last = entries[-1].number if entries else commit.filed
                 try:
                     rows = self._table(stamp).search().where(f"number > {last:d}").to_arrow()
-                except (RuntimeError, ValueError, OSError):
+                except LANCE_ERRORS:
                     if self.stamp(commit) == stamp:
                         raise
                     continue  # it was trimmed under us

@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from spindle.store.schemas import COLUMNS
+from spindle.store.uninterrupted import uninterrupted
 from spindle.store.writer import Writer, create_inbox
 
 
@@ -13,6 +14,7 @@ def upgrade(writer: Writer) -> None:
         writer.record()
 
 
+@uninterrupted
 def _add_notes_and_nights(writer: Writer) -> None:
     create_inbox(writer.folder)
     for name in COLUMNS.keys() - writer.commit.versions.keys():

@@ -18,13 +18,12 @@ from spindle.store.inbox import Entry, Inbox
 from spindle.store.migrations import upgrade
 from spindle.store.naming import resolved
 from spindle.store.schemas import FORMAT
-from spindle.store.snapshot import Snapshot
+from spindle.store.snapshot import LANCE_ERRORS, Snapshot
 from spindle.store.writer import Writer, create_tables
 
 T = TypeVar("T")
 
 _LOCK_PATIENCE = 600  # seconds; commits take well under one, the purge of a large scope longer
-_LANCE_ERRORS = (RuntimeError, ValueError, OSError)
 _FILE_EVERY = 64  # entries; each is a fragment of the inbox, and slows its readers
 
 
@@ -64,7 +63,7 @@ class Scope:
                 return reader(Snapshot(self.folder, commit))
             except SpindleError:
                 raise
-            except _LANCE_ERRORS as error:
+            except LANCE_ERRORS as error:
                 failed, commit = commit, self.head()
                 if commit == failed:
                     raise SpindleError(
@@ -87,7 +86,7 @@ class Scope:
         A write that brings vectors gives their embedder's identity and width; the first such
         write makes the scope.
         """
-        with self._explained(), self._writer(embedder, _LOCK_PATIENCE) as writer:
+        with self._explained(), self._writer(embedder) as writer:
             yield writer
 
     def add(self, embedder: tuple[str, int], compose: Callable[[], Entry]) -> tuple[Entry, Commit]:
@@ -102,20 +101,23 @@ class Scope:
         waiting = entry.number - commit.filed
         if waiting >= _FILE_EVERY:
             # The note is safe already. A fault here is met, and told, by the next real writer.
-            with suppress(SpindleError, *_LANCE_ERRORS):
+            with suppress(SpindleError, *LANCE_ERRORS):
                 self._tidy_inbox(commit, crowded=waiting % _FILE_EVERY == 0)
         return entry, commit
 
     def _tidy_inbox(self, commit: Commit, *, crowded: bool) -> None:
         try:
-            with self._writer(None, patience=0):
+            with self._writer(None, hurried=True):
                 pass
         except filelock.Timeout:  # a note never waits for another writer
             if crowded:
                 self.inbox.trim(commit)
 
     @contextmanager
-    def _writer(self, embedder: tuple[str, int] | None, patience: float) -> Iterator[Writer]:
+    def _writer(
+        self, embedder: tuple[str, int] | None, *, hurried: bool = False
+    ) -> Iterator[Writer]:
+        patience = 0 if hurried else _LOCK_PATIENCE
         for folder in (self.store, self.folder.parent, self.folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with filelock.FileLock(self.folder / "write.lock", timeout=patience):
@@ -124,7 +126,7 @@ class Scope:
             if entries := self.inbox.pending(writer.commit):
                 file_entries(writer, entries)
             if entries or writer.commit.purge_due:  # that of a `forget` which was cut short
-                writer.publish()
+                writer.publish(hurried=hurried)
             yield writer
 
     @contextmanager
@@ -138,7 +140,7 @@ class Scope:
             ) from error
         except SpindleError:
             raise
-        except _LANCE_ERRORS as error:
+        except LANCE_ERRORS as error:
             raise SpindleError(
                 f"Cannot write to the store {self.store}: {_cause(error)}. What was stored "
                 "before is whole; check the disk's space and permissions, then try again."

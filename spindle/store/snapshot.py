@@ -19,6 +19,8 @@ from spindle.store.schemas import Table, schema
 # the column and filter here.
 _MOST_VALUES = 2000
 
+LANCE_ERRORS = (RuntimeError, ValueError, OSError)
+
 
 def connect(folder: Path) -> Any:
     return lancedb.connect(folder / "tables")

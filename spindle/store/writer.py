@@ -1,5 +1,6 @@
 """Changing the tables. A `Writer` exists only under its scope's lock."""
 
+import re
 import time
 import warnings
 from collections import Counter
@@ -18,13 +19,16 @@ from spindle.ids import random_id
 from spindle.store import replies
 from spindle.store.commit import RECORD, Commit, sync, write_commit
 from spindle.store.schemas import COLUMNS, INBOX, Table, schema
-from spindle.store.snapshot import Snapshot, connect
+from spindle.store.snapshot import LANCE_ERRORS, Snapshot, connect
+from spindle.store.uninterrupted import uninterrupted
 
 # Each commit adds a fragment to a table, and a hundred of them make reading 4 times slower.
 _COMPACT_EVERY = 48
+_OVERDUE = 4  # times that, before a writer in a hurry compacts since no other has come
 # Fragments this long are left alone, so that compacting costs what is new, not what is stored.
 _FRAGMENT_ROWS = 32_768
 _TAG = "committed"
+_DRAFT = re.compile(r"^\.tmp|#\d+$")
 _CLOCK_SLACK = 2  # seconds; the coarsest file times (FAT)
 
 
@@ -48,14 +52,14 @@ class Writer(Snapshot):
     def add(self, name: Table, rows: pl.DataFrame) -> None:
         """Rows that have their serials."""
         columns = schema(name, self.commit.dimensions)
-        self.table(name).add(rows.select(*columns).cast(columns).to_arrow())
+        uninterrupted(self.table(name).add)(rows.select(*columns).cast(columns).to_arrow())
         self._changed.add(name)
 
     def delete(self, name: Table, rows: pl.DataFrame) -> None:
         """Delete rows that were read with their `serial`."""
         if rows.is_empty():
             return
-        self.table(name).delete(col("serial").isin(rows["serial"].to_list()))
+        uninterrupted(self.table(name).delete)(col("serial").isin(rows["serial"].to_list()))
         self._changed.add(name)
 
     def create(self, name: Table) -> None:
@@ -78,16 +82,25 @@ class Writer(Snapshot):
     def tally(self, counts: Mapping[str, int]) -> None:
         self.amend(tallies=dict(Counter(self.commit.tallies) + Counter(counts)))
 
-    def publish(self, *, purge: bool = False, compact: bool = False) -> None:
-        """Commit. With `purge`, deleted rows have left the disk too when this returns."""
+    def publish(self, *, purge: bool = False, compact: bool = False, hurried: bool = False) -> None:
+        """Commit. With `purge`, deleted rows have left the disk too when this returns. A `hurried`
+        writer leaves compacting and purging to the next."""
         filed = self.commit.filed
         if self._changed or self._amended:
             due = purge or self.commit.purge_due
             self.record(uncompacted=self.commit.uncompacted + 1, purge_due=due)
-        if self.commit.purge_due or self.commit.filed != filed:
-            self._trim_inbox(self.commit)
-        if self.commit.purge_due or self.commit.uncompacted >= (1 if compact else _COMPACT_EVERY):
-            self._compact()
+        purging = self.commit.purge_due and not hurried
+        most = 1 if compact else _COMPACT_EVERY * (_OVERDUE if hurried else 1)
+        try:
+            if self.commit.purge_due or self.commit.filed != filed:
+                self._trim_inbox(self.commit)
+            if purging or self.commit.uncompacted >= most:
+                self._compact()
+        except LANCE_ERRORS:
+            if purging or compact:
+                raise
+            # The commit stands, and a caller who was told otherwise would make it twice.
+            self._tables, self._changed = {}, set()
 
     def _compact(self) -> None:
         """Lance compacts and cleans up in one call, which would delete the version that the
@@ -98,11 +111,13 @@ class Writer(Snapshot):
             options["materialize_deletions_threshold"] = 0
             touched = set(self.rows("tombstones", ["source_id"])["source_id"])
             replies.keep_only(self.folder, set(self.rows("sources", ["id"])["id"]) - touched)
+        for name in COLUMNS:
+            remove_drafts(self.folder / "tables" / f"{name}.lance")
         while True:
             for name in COLUMNS:
                 table = self.table(name)
                 tag = table.tags.update if _TAG in table.tags.list() else table.tags.create
-                tag(_TAG, self.commit.versions[name])
+                uninterrupted(tag)(_TAG, self.commit.versions[name])
                 optimize(table, options)
             self._changed = {n for n in COLUMNS if self.table(n).version != self.commit.versions[n]}
             if not self._changed:
@@ -125,11 +140,12 @@ class Writer(Snapshot):
         table = self._database.open_table(name)
         if table.version != self.commit.versions[name]:
             # A writer died here, and an append would carry its rows forward.
-            table.restore(self.commit.versions[name])
+            uninterrupted(table.restore)(self.commit.versions[name])
             self._changed.add(name)
         return table
 
 
+@uninterrupted
 def create_tables(folder: Path, scope: str, embedder: str, dimensions: int) -> Commit:
     if any(connect(folder).open_table(name).count_rows() for name in _finished_tables(folder)):
         raise SpindleError(f"{folder} has data but no {RECORD}. Restore it from a backup.")
@@ -144,10 +160,10 @@ def create_tables(folder: Path, scope: str, embedder: str, dimensions: int) -> C
 
 def create_inbox(folder: Path) -> None:
     connect(folder).create_table("inbox", schema=INBOX, mode="overwrite")
-    (folder / "tables" / "inbox.lance" / "data").mkdir(exist_ok=True)
     _sync_since(folder / "tables" / "inbox.lance", 0)
 
 
+@uninterrupted
 def _create(folder: Path, name: Table, dimensions: int) -> Any:
     empty = pl.DataFrame(schema=schema(name, dimensions)).to_arrow()
     return connect(folder).create_table(name, schema=empty.schema, mode="overwrite")
@@ -157,6 +173,7 @@ def _finished_tables(folder: Path) -> set[str]:
     return {path.parents[1].stem for path in folder.glob("tables/*.lance/_versions/*.manifest")}
 
 
+@uninterrupted
 def optimize(table: Any, options: dict[str, int]) -> None:
     with warnings.catch_warnings():
         # It warns of other users of the table. The lock keeps writers out, and readers retry.
@@ -164,6 +181,12 @@ def optimize(table: Any, options: dict[str, int]) -> None:
         table.optimize(
             cleanup_older_than=timedelta(0), delete_unverified=True, compaction_options=options
         )
+
+
+def remove_drafts(table: Path) -> None:
+    """The half-written files of a writer that died, some of which Lance's clean-up passes over."""
+    for path in [path for path in table.rglob("*") if _DRAFT.search(path.name)]:
+        path.unlink()
 
 
 def _sync_since(folder: Path, moment: float) -> None:

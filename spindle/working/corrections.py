@@ -1,6 +1,7 @@
 """Changing what is stored, at a user's word: update, link, unlink, confirm and forget.
 
-Each is one commit under the write lock, and is durable when it returns.
+Each is one commit under the write lock, and is durable when it returns. Ids are looked up before
+the lock, to refuse a wrong one at once, and again under it, since a night may have merged them.
 """
 
 from collections.abc import Iterator
@@ -45,6 +46,7 @@ class Corrector:
         if kind and item.kind == "passage":
             raise InvalidInput(f"{item.id} is a passage of a file, and stays one.")
         with self._editing(item.id) as (writer, edit, now):
+            item = self._item(item.id)
             state = _state(writer, item.id)
             if item.status == "archived" != state.status and status != "archived":
                 raise InvalidInput(
@@ -81,15 +83,8 @@ class Corrector:
         return self.update(named[0], status="done")
 
     def link(self, tail: str, relation: str, head: str) -> None:
-        ends = [self._item(id) for id in (tail, head)]
-        edge = Edge(ends[0].id, relation, ends[1].id, made_by="user")
-        if edge.tail == edge.head:
-            raise InvalidInput(f"Both ends are {edge.tail}. A link needs two memories.")
-        if relation == "supersedes" and (
-            ends[0].superseded_by or "concept" in (e.kind for e in ends)
-        ):
-            raise InvalidInput("Only a current memory can supersede another, and no concept.")
-        with self._editing(edge.tail) as (writer, edit, _):
+        with self._editing(self._new_link(tail, relation, head).tail) as (writer, edit, _):
+            edge = self._new_link(tail, relation, head)
             old = _edge(writer, edge.key)
             if old is None or relation not in POSITIONAL:
                 edit.edges.append((old, edge))
@@ -101,6 +96,7 @@ class Corrector:
     def unlink(self, tail: str, relation: str, head: str) -> None:
         key = self._item(tail).id, relation, self._item(head).id
         with self._editing(key[0]) as (writer, edit, _):
+            key = self._item(tail).id, relation, self._item(head).id
             if (edge := _edge(writer, key)) is None:
                 raise NotFound(
                     f"There is no link {' '.join(key)}. `spindle show {key[0]}` has its links."
@@ -121,6 +117,7 @@ class Corrector:
         )
         is_direct = hit.found_by != "graph" if isinstance(hit, Hit) else not path
         with self._editing(item.id) as (writer, edit, now):
+            item, start = self._item(item.id), start and self._item(start).id
             state = _state(writer, item.id)
             edit.set(
                 state,
@@ -144,7 +141,7 @@ class Corrector:
 
     def forget(self, id: str | None = None, source: str | Path | None = None) -> Report:
         """With neither, everything."""
-        if self._scope.head() is None:
+        if (head := self._scope.head()) is None:
             if id is None and source is None:
                 replies.keep_only(self._scope.folder, ())  # of an ingest that was cut short
                 return erasure.erasure_report()
@@ -152,12 +149,17 @@ class Corrector:
                 f"The store {self._scope.store} has nothing in scope {self._scope.name!r}."
             )
         with self._scope.writing() as writer:
-            if id is not None:
-                report = erasure.forget_item(writer, clean(str(id)))
-            elif source is not None:
-                report = erasure.forget_source(writer, source)
-            else:
-                report = erasure.forget_everything(writer)
+            try:
+                if id is not None:
+                    report = erasure.forget_item(writer, clean(str(id)))
+                elif source is not None:
+                    report = erasure.forget_source(writer, source)
+                else:
+                    report = erasure.forget_everything(writer)
+            except NotFound as error:
+                if not head.purge_due:
+                    raise
+                raise NotFound(f"A forget that was cut short is finished now. {error}") from None
         self._engine.close()  # the index held the text too
         return report
 
@@ -171,6 +173,17 @@ class Corrector:
             drop_unmentioned(writer, [old.head for old, new in edit.edges if old and not new])
             writer.note_use([now])
             writer.publish()
+
+    def _new_link(self, tail: str, relation: str, head: str) -> Edge:
+        ends = [self._item(id) for id in (tail, head)]
+        edge = Edge(ends[0].id, relation, ends[1].id, made_by="user")
+        if edge.tail == edge.head:
+            raise InvalidInput(f"Both ends are {edge.tail}. A link needs two memories.")
+        if relation == "supersedes" and (
+            ends[0].superseded_by or "concept" in (e.kind for e in ends)
+        ):
+            raise InvalidInput("Only a current memory can supersede another, and no concept.")
+        return edge
 
     def _item(self, id: object) -> Item:
         with self._engine.view() as index:
