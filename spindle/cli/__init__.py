@@ -1,8 +1,10 @@
 """The `spindle` command. Results go to stdout; progress, warnings and errors to stderr."""
 
+import errno
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Annotated
 
@@ -31,6 +33,25 @@ from spindle.cli.serve.command import serve
 from spindle.cli.terminal import complain, warn
 from spindle.errors import InvalidInput, SpindleError, SpindleWarning
 
+_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+
+
+@contextmanager
+def _if_stopped(advice: str) -> Iterator[None]:
+    """Whoever presses Ctrl-C during a write wants to know what became of it."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        warn(f"Stopped. {advice}")
+        raise
+
+
+_noting = _if_stopped("It is stored whole or not at all; `spindle list` shows which.")
+_changing = _if_stopped("The change is stored whole or not at all; `spindle show` tells which.")
+_forgetting = _if_stopped("The text may still be on disk; forget it again, with --yes.")
+_sleeping = _if_stopped("A night is stored whole or not at all; sleep again to be sure of it.")
+_undoing = _if_stopped("A night is undone whole or not at all; `spindle list runs` shows which.")
+
 app = typer.Typer(
     help="Long-term memory for agents and document collections.",
     no_args_is_help=True,
@@ -41,21 +62,21 @@ app = typer.Typer(
 app.command("ingest", rich_help_panel="Take in")(ingest.ingest)
 app.command("import", rich_help_panel="Take in")(importing.import_)
 app.command("backfill", rich_help_panel="Take in")(backfill.backfill)
-app.command("remember", rich_help_panel="Take in")(notes.remember)
-app.command("observe", rich_help_panel="Take in")(notes.observe)
+app.command("remember", rich_help_panel="Take in")(_noting(notes.remember))
+app.command("observe", rich_help_panel="Take in")(_noting(notes.observe))
 app.command("recall", rich_help_panel="Look up")(recall.recall)
 app.command("related", rich_help_panel="Look up")(related.related)
 app.command("context", rich_help_panel="Look up")(context.context)
 app.command("ask", rich_help_panel="Look up")(ask.ask)
 app.command("show", rich_help_panel="Look up")(browse.show)
 app.command("list", rich_help_panel="Look up")(browse.list_)
-app.command("update", rich_help_panel="Change")(corrections.update)
-app.command("link", rich_help_panel="Change")(corrections.link)
-app.command("unlink", rich_help_panel="Change")(corrections.unlink)
-app.command("confirm", rich_help_panel="Change")(corrections.confirm)
-app.command("forget", rich_help_panel="Change")(forget.forget)
-app.command("sleep", rich_help_panel="Night")(sleep.sleep)
-app.command("undo", rich_help_panel="Night")(sleep.undo)
+app.command("update", rich_help_panel="Change")(_changing(corrections.update))
+app.command("link", rich_help_panel="Change")(_changing(corrections.link))
+app.command("unlink", rich_help_panel="Change")(_changing(corrections.unlink))
+app.command("confirm", rich_help_panel="Change")(_changing(corrections.confirm))
+app.command("forget", rich_help_panel="Change")(_forgetting(forget.forget))
+app.command("sleep", rich_help_panel="Night")(_sleeping(sleep.sleep))
+app.command("undo", rich_help_panel="Night")(_undoing(sleep.undo))
 app.command("serve", rich_help_panel="Night")(serve)
 app.command("mcp", rich_help_panel="Connect and check")(mcp.mcp)
 app.command("graph", rich_help_panel="Connect and check")(graph.graph)
@@ -93,3 +114,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         except SpindleError as error:
             complain(str(error))
             sys.exit(2 if isinstance(error, InvalidInput) else 1)
+        except OSError as error:
+            if error.errno not in _DISK_FAULTS:
+                raise
+            complain(
+                f"Cannot write{f' {error.filename}' if error.filename else ''}: {error.strerror}. "
+                "Check the disk's space and permissions, then try again."
+            )
+            sys.exit(1)
