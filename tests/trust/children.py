@@ -1,6 +1,7 @@
 """Real processes that start in milliseconds: forks of one that has imported Spindle and done no
 work, so that it has none of the threads which make a fork unsafe."""
 
+import ctypes
 import multiprocessing
 import os
 import signal
@@ -54,6 +55,13 @@ class Child:
     @property
     def code(self):
         return self._process.exitcode
+
+
+def obey_permissions():
+    """Root ignores permission bits until it gives up its capabilities. Threads inherit that."""
+    if os.geteuid() == 0:
+        header, none = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
+        assert ctypes.CDLL(None).capset(header, none) == 0
 
 
 def _run(work, line, arguments):

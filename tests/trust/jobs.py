@@ -87,7 +87,7 @@ class Job:
         assert not [f for f in check_store(Scope.at(store, "default")) if f.level == "error"]
         now = seen(store)
         if acknowledged >= len(self.commands):
-            assert now == self.after
+            assert now == self.after, (now, self.after)
         elif self.name == "remember":
             texts = [command[1] for command in self.commands]
             new = [note for note in now.notes if note not in self.before.notes]
@@ -100,14 +100,14 @@ class Job:
                 assert now.files.get(name) in (self.before.files.get(name), self.after.files[name])
             assert now.notes == self.before.notes
         else:
-            assert now in (self.before, self.after)
+            assert now in (self.before, self.after), (now, self.before, self.after)
 
     def assert_finishes(self, store):
         """Running it again ends where an undisturbed run does, with nothing for a doctor to do."""
         with self.begin(store) as child:
             outcomes = child.last_words()
         assert child.code == 0 and all(map(self.succeeded, outcomes)), outcomes
-        assert seen(store) == self.after
+        assert (now := seen(store)) == self.after, (now, self.after)
         if self.name == "forget":
             files = [path for path in store.rglob("*") if path.is_file()]
             assert not [path for path in files if SECRET.encode() in path.read_bytes()]
@@ -118,7 +118,7 @@ class Job:
         assert doctor.code == night.code == 0, (doctor, night)
         findings = json.loads(doctor.out)
         assert {f["level"] for f in findings if f["check"] in ("store", "pending")} == {"ok"}
-        assert not temporary_files(store)
+        assert not (left := temporary_files(store)), left
 
 
 class Jobs:

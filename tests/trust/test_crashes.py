@@ -8,6 +8,8 @@ import time
 
 import pytest
 
+from spindle import NotFound
+from spindle.store.writer import Writer
 from tests.trust.jobs import NAMES, shared_jobs
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and fork")
@@ -45,3 +47,25 @@ def test_a_killed_job_loses_nothing_and_finishes_when_run_again(jobs, store, nam
         else:
             seconds *= 0.8  # the machine was busier when the job was measured
         kills -= landed
+
+
+def test_forget_removes_the_files_that_a_dead_writer_had_not_committed(memory, store):
+    note = memory.remember("the safe opens to a word")
+    memory.sleep()
+    tables = list(store.glob("scopes/*/tables/*.lance"))
+    names = ("data/.tmpAbc123", "data/0110.lance", "_transactions/.tmpAbc123", "_refs/tags/a#1")
+    for path in (left := [table / name for table in tables for name in names]):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("the safe")
+    memory.forget(note.id)
+    assert [path for path in left if path.exists()] == []
+
+
+def test_forgetting_again_says_that_it_finished_the_purge(memory, traces, monkeypatch):
+    note = memory.remember("The safe opens to the word xylophagous.")
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(Writer, "_compact", lambda _: sys.exit())
+        memory.forget(note.id)
+    with pytest.raises(NotFound, match="cut short is finished"):
+        memory.forget(note.id)
+    assert traces("xylophagous") == []
