@@ -1,19 +1,23 @@
 """Does ten times the input cost ten times the time? Awkward inputs, at two sizes.
 
-python -m benchmarks.growth [--megabytes 5] [NAME ...]
+python -m benchmarks.growth [--megabytes 1] [NAME ...]
 
 Files go through read → chunk → enrich, and notes through `remember` and `observe`. The figures are
 CPU time of one process, so the ratio holds on a busy machine: 10 is linear, and 100 quadratic.
 """
 
 import argparse
+import io
 import json
 import tempfile
 import time
+import zipfile
 from collections.abc import Callable
 from functools import partial
 from itertools import count
 from pathlib import Path
+
+from reportlab.pdfgen.canvas import Canvas
 
 from spindle import Memory, Settings
 from spindle.errors import Unreadable
@@ -45,7 +49,27 @@ def numbered(row: str, before: str = "", after: str = "") -> Maker:
 _PROSE = numbered("The ferry Marta left Pier @ at dawn, and the crew logged the tide. ")
 _RECORD = json.dumps({"id": "@", "source": "log", "text": "The ferry Marta left Pier @ at dawn."})
 
-FILES: dict[str, Maker] = {
+
+def docx(size: int) -> bytes:
+    body = numbered("<p><r><t>The ferry Marta left Pier @ at dawn.</t></r></p>", "<d>", "</d>")
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("[Content_Types].xml", "<Types/>")
+        archive.writestr("_rels/.rels", '<R><R Type="officeDocument" Target="word/a.xml"/></R>')
+        archive.writestr("word/a.xml", body(size))
+    return file.getvalue()
+
+
+def pdf(size: int) -> bytes:
+    canvas = Canvas(file := io.BytesIO())
+    for number, line in enumerate(_PROSE(size).split(". ")):
+        canvas.drawString(50, 700 - 15 * (number % 40), line)
+        if number % 40 == 39:
+            canvas.showPage()
+    canvas.save()
+    return file.getvalue()
+
+
+FILES: dict[str, Callable[[int], str | bytes]] = {
     "prose.txt": _PROSE,
     "no-space.txt": repeated("x"),
     "no-space.md": repeated("aB3"),
@@ -69,6 +93,11 @@ FILES: dict[str, Maker] = {
     "records.json": numbered(_RECORD + ",", "[", _RECORD + "]"),
     "records.csv": numbered("@,The ferry left Pier @ at dawn.\n", "id,text\n"),
     "long-record.jsonl": lambda size: json.dumps({"text": _PROSE(size), "at": "2025-01-06"}),
+    "long-title.jsonl": lambda size: json.dumps(
+        dict.fromkeys(["title", "text"], _PROSE(size // 2))
+    ),
+    "paragraphs.docx": docx,
+    "pages.pdf": pdf,
 }
 NOTES: dict[str, Maker] = {
     "prose": _PROSE,
@@ -83,8 +112,8 @@ NOTES: dict[str, Maker] = {
 }
 
 
-def file_seconds(name: str, text: str, folder: Path) -> float:
-    (path := folder / name).write_text(text, encoding="utf-8")
+def file_seconds(name: str, content: str | bytes, folder: Path) -> float:
+    (path := folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     embedder = load_embedder(Settings().embedder)
     start = time.process_time()
     document = read(path, ReadOptions())
@@ -107,9 +136,10 @@ def note_seconds(call: str, text: str, folder: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="only the cases whose names hold one of these")
-    parser.add_argument("--megabytes", type=float, default=5, help="of the larger input")
+    parser.add_argument("--megabytes", type=float, default=1, help="of the larger input")
     arguments = parser.parse_args()
     size = int(arguments.megabytes * 1_000_000)
+    cases: list[tuple[str, Callable[[int], str | bytes], int, Callable[..., float]]]
     cases = [(name, make, size, partial(file_seconds, name)) for name, make in FILES.items()]
     cases += [
         (f"{call} {name}", make, min(size, LONGEST_NOTE - 10), partial(note_seconds, call))

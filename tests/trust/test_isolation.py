@@ -138,6 +138,13 @@ def test_one_worker_starts_when_needed_and_is_replaced_if_it_dies_idle(reader, w
     assert not group_of(first)
 
 
+@pytest.mark.parametrize("python", ["/no/such/python", shutil.which("false")])
+def test_a_worker_that_cannot_start_is_not_blamed_on_the_file(reader, write, monkeypatch, python):
+    monkeypatch.setattr(sys, "executable", python)
+    with pytest.raises(Unreadable, match=r"process .*start"):
+        reader.read(write("a.html", PAGE), ReadOptions())
+
+
 def test_progress_arrives_and_the_password_goes_by_the_pipe(reader, docs, monkeypatch):
     monkeypatch.setenv("SPINDLE_INGEST__PASSWORD", "sesame")
     monkeypatch.setenv("OPENAI_API_KEY", "sesame")

@@ -9,6 +9,7 @@ from spindle.ingest.document import Block, Content, Document, Record
 from spindle.models.embedder import Embedder
 
 _SEPARATOR = " › "
+_LONGEST_TITLE = 1000  # characters; every chunk carries it, so its cost would grow with the square
 _CONTEXT_SHARE = 0.25  # of the embedder's room; the rest is for the passage itself
 
 
@@ -28,7 +29,7 @@ class Chunk:
 
 def chunk(document: Document, name: str, embedder: Embedder) -> list[Chunk]:
     """Cut by structure, then where the subject shifts. `name` stands in for a missing title."""
-    title = title_of(document, name)
+    title = title_of(document, name)[:_LONGEST_TITLE]
     units = sections(document.blocks, title) + [_as_section(r) for r in document.records]
     parts = [unit.context_parts() for unit in units]
     whole_contexts = list({_SEPARATOR.join(each) for each in parts})
@@ -51,7 +52,8 @@ def chunk(document: Document, name: str, embedder: Embedder) -> list[Chunk]:
 
 
 def _as_section(record: Record) -> Section:
-    return Section(record.title, (), [Block(record.text)], record)
+    title = record.title and record.title[:_LONGEST_TITLE]
+    return Section(title, (), [Block(record.text)], record)
 
 
 def _shortened(parts: Sequence[str], fits: Callable[[str], bool]) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from spindle import progress
+from spindle.errors import Unreadable
 from spindle.ingest.document import Document, Picture, ReadOptions
 from spindle.ingest.isolation.messages import Advance, Job, Shown
 from spindle.ingest.isolation.process import Worker
@@ -39,7 +40,10 @@ class IsolatedReader:
     def _fit_worker(self, options: ReadOptions) -> Worker:
         if self._worker is None or not self._worker.is_fit():
             self.close()
-            self._worker = Worker(options.limits)
+            try:
+                self._worker = Worker(options.limits)
+            except OSError as error:
+                raise Unreadable(f"no process can be started to read it: {error}") from None
             weakref.finalize(self, self._worker.end)  # a flow that fails never closes its run
             self._worker.await_start()
         self._worker.limits = options.limits
