@@ -22,6 +22,13 @@ EXAMPLES = Path(__file__).parents[1] / "examples" / "ferry"
 settings.register_profile("long", max_examples=2500)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"prefect_api", "serve"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def isolated_home(tmp_path_factory):
     """The model cache stays where it is, so that the embedder is downloaded once."""

@@ -7,6 +7,8 @@ from nbclient import NotebookClient
 
 from spindle.project import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_first_command_needs_no_server_and_prints_what_the_readme_shows(tmp_path, monkeypatch):
     monkeypatch.setenv("PREFECT_HOME", str(tmp_path / "prefect"))

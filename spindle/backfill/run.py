@@ -6,6 +6,7 @@ again. Each source is a commit of its own, and recall works throughout.
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -21,8 +22,10 @@ from spindle.ingest.embed import embed
 from spindle.ingest.run import IngestRun
 from spindle.models.embedder import load_embedder
 from spindle.models.llm import Session
+from spindle.models.llm.meter import Spend
 from spindle.results import BACKFILL_COUNTS, Failure, Report
 from spindle.settings import Settings
+from spindle.settings.llm import LLMSettings
 from spindle.sleep.night import Night
 from spindle.store.changes import (
     Change,
@@ -32,8 +35,11 @@ from spindle.store.changes import (
     read_subgraph,
     read_tombstones,
 )
+from spindle.store.edges import touching
 from spindle.store.items import require_one_of
 from spindle.store.scope import Scope
+from spindle.store.snapshot import Snapshot
+from spindle.store.states import read_states
 
 STAGES = ("embeddings", "pages", "context", "summaries")
 
@@ -59,6 +65,7 @@ class Backfill:
         self._embedder = load_embedder(settings.embedder)
         llm = settings.llm
         if max_cost is not None:
+            _require_prices(llm)
             llm = llm.model_copy(
                 update={"budget": llm.budget.model_copy(update={"cost": max_cost})}
             )
@@ -142,6 +149,9 @@ class Backfill:
         if not Path(source.path).is_file():
             self._warnings.append(f"{source.path}: it is not there, so its pages stay as they are")
             return
+        if objection := self._scope.read(partial(self._objection, source)):
+            self._warnings.append(f"{source.path}: its pages stay as they are, since {objection}")
+            return
         run = IngestRun(
             self._scope, self._settings, self._clock, dry_run=self._dry_run, session=self._session
         )
@@ -214,6 +224,17 @@ class Backfill:
         failures = (*self._failures, *faults)
         return Report(self.id, dict(self._counts), failures, warnings, usage=self._session.usage())
 
+    def _objection(self, source: Source, snapshot: Snapshot) -> str | None:
+        """A new reading has other words, and so other ids and other hashes."""
+        if read_tombstones(snapshot, source_id=[source.id]):
+            return "a new reading could bring back what was forgotten of it"
+        ids = snapshot.rows("nodes", ["id"], source_id=[source.id])["id"].to_list()
+        pinned = any(state.pinned for state in read_states(snapshot, id=ids).values())
+        linked = len(touching(snapshot, ids).filter(made_by="user"))
+        if (pinned or linked) and self._selection.source is None:
+            return "passages that change would lose your pins and links; --source reads it anyway"
+        return None
+
     def _selected(self) -> pl.DataFrame:
         rows = self._scope.read(self._selection.nodes)
         if rows is None:
@@ -223,3 +244,12 @@ class Backfill:
     def _sources(self, ids: Collection[str]) -> list[Source]:
         found = self._scope.read(lambda snapshot: read_sources(snapshot, id=ids, status=["active"]))
         return sorted(found or (), key=lambda source: source.path)
+
+
+def _require_prices(llm: LLMSettings) -> None:
+    for endpoint in (llm.endpoint("vision"), llm.endpoint("context"), llm.endpoint("night")):
+        if endpoint and Spend.of_call(endpoint, 0, 0).unpriced:
+            raise InvalidInput(
+                f"The price of {endpoint.model} is not known, so no limit on cost can hold. Set "
+                "llm.input_price and llm.output_price, or llm.budget.calls."
+            )

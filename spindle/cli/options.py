@@ -1,5 +1,8 @@
 """The options that commands share."""
 
+import signal
+import sys
+import threading
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
@@ -60,6 +63,8 @@ def open_memory(store: str | None, scope: str | None, config: str | None) -> "Me
     memory = spindle.Memory(
         settings=spindle.Settings.given(store=store, scope=scope, config=config)
     )
+    if sys.platform != "win32" and threading.current_thread() is threading.main_thread():
+        signal.siginterrupt(signal.SIGINT, True)  # importing polars has made waits deaf to Ctrl-C
     if failed := last_failure(Scope.at(memory.store, memory.scope).folder):
         when = f"{failed.at.astimezone(memory.settings.zone):%Y-%m-%d %H:%M %Z}"
         advice = " `spindle sleep` runs one now." * ("`spindle " not in failed.cause)

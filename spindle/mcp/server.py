@@ -7,6 +7,7 @@ from typing import Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.mcpserver.tools import Tool
 from mcp.types import ToolAnnotations
 
 from spindle.errors import SpindleError
@@ -22,24 +23,28 @@ _INSTRUCTIONS = (
 
 
 def build(memory: Memory, chores: Chores) -> MCPServer[None]:
-    server: MCPServer[None] = MCPServer(
+    tools = Tools(memory)
+    return MCPServer(
         "spindle",
         instructions=" ".join([_INSTRUCTIONS, *chores.notices]),
         version=version("spindle-memory"),
         log_level="WARNING",
+        tools=[_tool(getattr(tools, n), chores) for n in (*READ_ONLY, *WRITING, *DESTRUCTIVE)],
     )
-    tools = Tools(memory)
-    for name in (*READ_ONLY, *WRITING, *DESTRUCTIVE):
-        hints = ToolAnnotations(
-            read_only_hint=name in READ_ONLY,
-            destructive_hint=name in DESTRUCTIVE,
-            open_world_hint=False,
-        )
-        tool = getattr(tools, name)
-        server.add_tool(
-            _served(tool, chores), description=" ".join(tool.__doc__.split()), annotations=hints
-        )
-    return server
+
+
+def _tool(method: Callable[..., Any], chores: Chores) -> Tool:
+    hints = ToolAnnotations(
+        read_only_hint=method.__name__ in READ_ONLY,
+        destructive_hint=method.__name__ in DESTRUCTIVE,
+        open_world_hint=False,
+    )
+    description = " ".join((method.__doc__ or "").split())
+    tool = Tool.from_function(_served(method, chores), description=description, annotations=hints)
+    # The SDK ignores an unknown argument, so `replace` for `replaces` would store a second value.
+    tool.fn_metadata.arg_model.model_config["extra"] = "forbid"
+    tool.fn_metadata.arg_model.model_rebuild(force=True)
+    return tool
 
 
 def _served(tool: Callable[..., Any], chores: Chores) -> Callable[..., Any]:

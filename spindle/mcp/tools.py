@@ -8,8 +8,7 @@ from typing_extensions import TypedDict
 from spindle.errors import InvalidInput
 from spindle.mcp.shapes import Done, Memo, Memos, Observed, Prompt, memo
 from spindle.memory import Memory
-from spindle.working.router.commands import command_in
-from spindle.working.router.own_words import own_words
+from spindle.working.observer import would_erase
 
 Kind = Literal[
     "fact", "decision", "preference", "solution", "task", "milestone", "project", "episode"
@@ -57,8 +56,7 @@ class Tools:
     ) -> Observed:
         """Record a turn verbatim, and get the context for the reply. Tasks and decisions in a
         user's turn are picked up. Skip it if a hook already feeds turns in."""
-        command = command_in(text, own_words(text)) if role == "user" else None
-        if command and command.name == "forget":  # so that a client can ask before it erases
+        if role == "user" and would_erase(text):  # so that a client can ask before it erases
             raise InvalidInput("Nothing was stored. To erase a memory, call the forget tool.")
         turn = self._memory.observe(text, role, conversation=conversation)
         stored = [item.id for item in turn.items]

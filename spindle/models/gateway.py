@@ -4,6 +4,7 @@ import logging
 import random
 import re
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from email.utils import parsedate_to_datetime
 from functools import cache
@@ -41,6 +42,7 @@ class ModelFault(SpindleError):
 @cache
 def load_litellm() -> Any:
     telemetry.opt_out()
+    warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier")  # pydantic's, of LiteLLM's types
     import litellm
 
     litellm.suppress_debug_info = True  # it prints advice on stdout

@@ -85,6 +85,8 @@ class LLMSettings(Endpoint):
             del fields["api_base"], fields["api_key"], fields["options"]
         elif own.api_base and own.api_base != self.api_base:
             del fields["api_key"], fields["options"]
+        if own.api_base and own.api_base != self.api_base:
+            fields["api_key"] = "none"  # or LiteLLM would send it the provider's usual variable
         if role == "router":
             fields |= {"timeout": 2, "retries": 0}
         fields |= {name: getattr(own, name) for name in own.model_fields_set - {"enabled"}}

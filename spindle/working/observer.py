@@ -11,12 +11,15 @@ from spindle.models.embedder import load_embedder
 from spindle.recall.context.page import OWN_OUTPUT
 from spindle.results import Context, Item, Turn
 from spindle.settings import EmbedderSettings, Settings
+from spindle.working import arguments
 from spindle.working.corrections import Corrector
 from spindle.working.detail import split_detail
 from spindle.working.notebook import Notebook, Said
 from spindle.working.reading import Reader
 from spindle.working.router import Command, Router, is_chatter
+from spindle.working.router.commands import command_in
 from spindle.working.router.judge import ModelJudge
+from spindle.working.router.own_words import own_words
 
 _HEARD = 2000  # characters of a turn by which its context is recalled
 _ID = re.compile(r"\[?([a-z2-7]{13})\]?[.!]?")
@@ -77,6 +80,13 @@ class Observer:
             return (), " ".join((f"Erased {id}.", *warnings))
         except (InvalidInput, NotFound) as error:
             return (), f"Nothing was done. {error}"
+
+
+def would_erase(text: str) -> bool:
+    """As a user's turn."""
+    text = OWN_OUTPUT.sub("", arguments.text(text)).strip()
+    command = command_in(text, own_words(text))
+    return command is not None and command.name == "forget"
 
 
 @cache

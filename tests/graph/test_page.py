@@ -3,8 +3,12 @@
 from datetime import UTC, datetime
 from itertools import combinations
 
+import pytest
+
 from spindle.graph.page import render
 from spindle.graph.scene import scene
+
+pytestmark = pytest.mark.slow
 
 REPAIRS = "Who does the repairs for the night crossing?"
 MARKUP = "</script><img src=x onerror=alert(1)>"

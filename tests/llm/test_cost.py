@@ -1,3 +1,9 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+
 import pytest
 
 from spindle import Memory, Settings, SpindleError
@@ -77,11 +83,8 @@ def test_a_key_goes_only_to_the_server_that_it_was_given_for(monkeypatch):
     monkeypatch.setenv("SPINDLE_LLM__NIGHT__API_BASE", "http://127.0.0.1:1/v1")
     monkeypatch.setenv("SPINDLE_LLM__VISION", "off")
     llm = Settings().llm
-    assert [bool(llm.endpoint(role).api_key) for role in ("answer", "context", "night")] == [
-        True,
-        False,
-        False,
-    ]
+    keys = [llm.endpoint(role).api_key for role in ("answer", "context", "night")]
+    assert [key and key.get_secret_value() for key in keys] == ["secret", None, "none"]
     assert llm.endpoint("vision") is llm.endpoint("router") is None
 
 
@@ -93,3 +96,35 @@ def test_a_profile_sets_a_model(profile):
 def test_a_misspelt_role_is_refused():
     with pytest.raises(SpindleError, match=r"Did you mean llm\.vision"):
         Settings(llm={"vison": "openai/x"})
+
+
+def test_a_call_that_times_out_counts_against_the_budget(modelled, server, manual):
+    modelled().ingest(manual(1, "warm.md"))
+    server.script = lambda call: server.Raw(hang=True)
+    usage = modelled(timeout=0.5, budget={"calls": 2}).ingest(manual()).usage
+    assert usage.calls == 2 and len(server.calls) <= 3
+
+
+def test_a_limit_on_cost_is_refused_without_a_price(memory, manual, spindle, with_model, server):
+    memory.ingest(manual())
+    result = spindle("backfill", "--direct", "--max-cost", "1")
+    assert (result.returncode, server.calls) == (2, []) and "llm.input_price" in result.stderr
+
+
+@pytest.mark.slow
+def test_ctrl_c_waits_for_no_server(server, with_model, manual, store):
+    server.script = lambda call: (
+        server.Raw(hang=True) if len(server.calls) > 2 else server.sensible(call)
+    )
+    code = "import sys, spindle; spindle.Memory(sys.argv[1]).ingest(sys.argv[2])"
+    environment = os.environ | {"SPINDLE_LLM__TIMEOUT": "3600"}
+    with subprocess.Popen(
+        [sys.executable, "-c", code, store, manual(12)], env=environment, stderr=subprocess.PIPE
+    ) as child:
+        try:
+            while len(server.calls) < 7 and child.poll() is None:
+                time.sleep(0.1)
+            child.send_signal(signal.SIGINT)
+            assert b"KeyboardInterrupt" in child.communicate(timeout=120)[1]
+        finally:
+            child.kill()

@@ -93,3 +93,14 @@ def test_what_a_model_read_is_not_given_up_for_ocr(modelled, store, monkeypatch)
     memory = Memory(store)
     assert "is kept" in memory.ingest(SCAN).failures[0].cause
     assert "twice at dawn" in memory.items()[0].text
+
+
+def test_a_backfill_risks_neither_a_pin_nor_what_was_forgotten(memory, server, spindle, with_model):
+    memory.ingest(SCAN, TYPED)
+    memory.forget(memory.items(source=TYPED)[0])
+    pinned = memory.update(memory.items(source=SCAN)[0].id, pinned=True)
+    told = spindle("backfill", "--direct", "--only", "pages").stderr
+    assert "your pins and links" in told and "what was forgotten" in told
+    assert server.calls == [] and memory.get(pinned.id).pinned
+    spindle("backfill", "--direct", "--only", "pages", "--source", SCAN)
+    assert len(server.of("vision")) == 1

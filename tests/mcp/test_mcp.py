@@ -45,6 +45,7 @@ async def until(condition):
     pytest.fail("it never happened")
 
 
+@pytest.mark.slow
 def test_a_conversation_a_night_and_the_next_conversation(store, docs):
     async def first(client, call):
         tools = (await client.list_tools()).tools
@@ -76,9 +77,10 @@ def test_a_conversation_a_night_and_the_next_conversation(store, docs):
         assert await call("confirm", id=right["id"]) == {"outcome": "Confirmed."}
 
         assert "No memory in scope 'default' has the id 'nope'" in await call("get", id="nope")
+        assert "replace" in await call("remember", text="A typo.", replace=right["id"])
         assert "limit" in await call("recall", query="lamp", limit=0)
         assert "forget tool" in await call(
-            "observe", text=f"/forget {right['id']}", conversation="monday"
+            "observe", text=f"\ufeff/forget {right['id']}", conversation="monday"
         )
 
     async def second(client, call):
@@ -101,6 +103,7 @@ def test_a_conversation_a_night_and_the_next_conversation(store, docs):
     talk(second, store, docs)
 
 
+@pytest.mark.slow
 def test_an_empty_store_gets_the_projects_old_memories(store, docs, write, capfd):
     write("MEMORY.md", "# Notes\n\n- The ferry is called Kingfisher.\n- I prefer window seats.\n")
 

@@ -6,12 +6,15 @@ from contextlib import contextmanager, suppress
 from copy import copy
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from benchmarks.clock import SetClock
 from spindle import Memory, Settings, SpindleError
 from spindle.store.scope import Scope
+
+pytestmark = pytest.mark.slow
 
 TEXTS = (
     "The harbour gate code is 4411.",

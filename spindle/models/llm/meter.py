@@ -56,23 +56,23 @@ class Meter:
         self.spent = Spend()
         self.reached: str | None = None  # the limit that stopped the run
         self._budget = budget
-        self._held: list[Spend] = []
+        self.held: list[Spend] = []
         self._changed = threading.Condition()
 
     @contextmanager
     def holding(self, most: Spend) -> Iterator[None]:
         """Sets aside the most that a call can cost, so that calls side by side cannot overspend."""
         with self._changed:
-            self._changed.wait_for(lambda: not (self._held and self.passed_by(most, *self._held)))
+            self._changed.wait_for(lambda: not (self.held and self.passed_by(most, *self.held)))
             self.reached = self.reached or self.passed_by(most)
             if self.reached:
                 raise OverBudget
-            self._held.append(most)
+            self.held.append(most)
         try:
             yield
         finally:
             with self._changed:
-                self._held.remove(most)
+                self.held.remove(most)
                 self._changed.notify_all()
 
     def add(self, spend: Spend) -> None:

@@ -4,10 +4,10 @@ import hashlib
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Generic, TypeVar
 
 from spindle.ids import digest
@@ -29,6 +29,8 @@ _PICTURE_TOKENS = 1600  # about what providers charge for a page
 _USUAL_REPLY = 0.3  # of the most that is allowed; for estimates
 _CACHEABLE = 4000  # characters; providers cache no prefix of under about 1,000 tokens
 _AHEAD = 4  # times the concurrency; so many results may wait for an earlier, slow one
+_TIMED_OUT = 408
+_WAKE = 0.5  # seconds
 _SHORTEST_KEY = 12  # characters; a local server's "none" or "ollama" is no secret
 
 
@@ -72,7 +74,8 @@ class Model:
             return None
 
     def each(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-        """`map`, a few at a time. The threads are daemons, so Ctrl-C waits for no server."""
+        """`map`, a few at a time. The threads are daemons, so Ctrl-C waits for no server. Each wait
+        has a timeout, since once polars is loaded Ctrl-C interrupts none without."""
         places = threading.Semaphore(self._endpoint.concurrency)
         begun: deque[Future[R]] = deque()
 
@@ -83,14 +86,20 @@ class Model:
                 result.set_exception(error)
             places.release()
 
+        def first() -> R:
+            while not wait([begun[0]], _WAKE).done:
+                pass
+            return begun.popleft().result()
+
         for item in items:
-            places.acquire()
+            while not places.acquire(timeout=_WAKE):
+                pass
             begun.append(Future())
             threading.Thread(target=run, args=(item, begun[-1]), daemon=True).start()
             while begun and (begun[0].done() or len(begun) > _AHEAD * self._endpoint.concurrency):
-                yield begun.popleft().result()
+                yield first()
         while begun:
-            yield begun.popleft().result()
+            yield first()
 
     @cached_property
     def is_blind(self) -> bool:
@@ -151,7 +160,7 @@ class Model:
         return result
 
     def _paid_for(self, message: Message, tokens: int, *, as_json: bool) -> str:
-        reply = self._call(message, json_mode=as_json and self._json_mode)
+        reply = self._call(message, tokens, json_mode=as_json and self._json_mode)
         used = reply.input_tokens or tokens, reply.output_tokens or count_tokens(reply.content)
         self._account.meter.add(Spend.of_call(self._endpoint, *used, reply.billed))
         if not reply.is_whole:
@@ -161,14 +170,26 @@ class Model:
             raise ModelFault("its reply quoted the key")
         return reply.content
 
-    def _call(self, message: Message, *, json_mode: bool) -> Completion:
-        call = partial(complete, self._endpoint, message, json_mode=json_mode)
+    def _call(self, message: Message, tokens: int, *, json_mode: bool) -> Completion:
+        meter, unanswered = self._account.meter, Spend.of_call(self._endpoint, tokens, 0)
+
+        def call() -> Completion:
+            try:
+                return complete(self._endpoint, message, json_mode=json_mode)
+            except Exception as error:
+                if getattr(error, "status_code", None) == _TIMED_OUT:  # and may be billed
+                    meter.add(unanswered)
+                raise
+
+        def pause(seconds: float) -> bool:
+            return self._breaker.down.wait(seconds) or bool(meter.passed_by(*meter.held))
+
         try:
-            return attempted(call, self._endpoint.retries, self._breaker.down.wait)
+            return attempted(call, self._endpoint.retries, pause)
         except ModelFault as fault:
             if fault.sort != "refused" or not json_mode:
                 raise
-        reply = self._call(message, json_mode=False)  # some servers do not have it
+        reply = self._call(message, tokens, json_mode=False)  # some servers do not have it
         self._json_mode = False
         return reply
 
