@@ -100,10 +100,11 @@ class Memories(RuleBasedStateMachine):
         holders = [id for id, note in self.notes.items() if key and note.key == key]
         olds = {self.heir(id) for id in (*holders, replaces) if id}
         self.notes[item.id] = note = Note(text, key, pinned)
+        links = list(self.links)
         for old in olds:
             self.notes[old].superseded_by = item.id
             note.pinned |= self.notes[old].pinned
-            for link in [link for link in self.links if old in link]:
+            for link in [link for link in links if old in link]:
                 self.links[tuple(item.id if end == old else end for end in link)] = None
 
     @initialize()
