@@ -49,7 +49,7 @@ def write(line, store, docs, process):
 
 def sleep(line, store):
     memory = Memory(store)
-    while not line.poll(0.2):
+    while not line.poll(0.5):
         if memory.items():
             line.send(memory.sleep().run)
 

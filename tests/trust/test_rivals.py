@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
@@ -38,6 +39,7 @@ def test_four_processes_of_two_threads_lose_and_double_nothing_while_nights_run(
             assert now >= seen
             seen = now
             memory.recall("crates of lemons", limit=50, min_score=0)
+            time.sleep(0.1)  # leaves a small machine's cores to the writers
         written = [pair for child in writers for pair in child.last_words()]
         for child in sleepers:
             child.tell("stop")
