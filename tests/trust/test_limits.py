@@ -19,6 +19,7 @@ from spindle import Memory, Settings, SpindleError
 from spindle.errors import Unreadable
 from spindle.ingest.document import ReadOptions
 from spindle.ingest.readers import read
+from spindle.language.normalise import clean
 from spindle.recall.request import LONGEST_QUESTION
 from spindle.settings.limits import LimitSettings
 from spindle.working.arguments import LONGEST_NOTE
@@ -237,3 +238,21 @@ def test_a_question_past_its_limit_is_refused(ferry, call):
     getattr(ferry, call)("a" * LONGEST_QUESTION, reinforce=False)
     with pytest.raises(SpindleError, match="over 20,000 characters"):
         getattr(ferry, call)("a" * (LONGEST_QUESTION + 1))
+
+
+def test_a_line_without_a_space_becomes_passages_of_the_usual_size(memory, write):
+    line = "x" * 20_000  # a single unknown token to the embedder
+    memory.ingest(write("a.txt", line))
+    texts = [item.text for item in memory.items()]
+    assert "".join(texts) == line and max(map(len, texts)) < 4000
+
+
+def test_one_very_wide_row_does_not_widen_the_others(write):
+    text = "a," * 1000 + "\n" + "1,Marta\n" * 1000
+    assert len(read(write("a.csv", text), ReadOptions()).blocks[0].text) < 4 * len(text)
+
+
+def test_a_long_run_of_accents_is_normalised_in_short_stretches():
+    cleaned = clean("a" + "\u0301\u0323" * 5000)
+    assert max(map(len, cleaned.split("\u034f"))) < 200 and clean(cleaned) == cleaned
+    assert clean("─" * 500) == "─" * 500

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from spindle.ingest.chunking.boundaries import split
+from spindle.ingest.chunking.boundaries import is_overlong, split
 from spindle.ingest.chunking.sections import Section, sections, title_of
 from spindle.ingest.document import Block, Content, Document, Record
 from spindle.models.embedder import Embedder
@@ -42,11 +42,13 @@ def chunk(document: Document, name: str, embedder: Embedder) -> list[Chunk]:
 
     limit = int(embedder.room * _CONTEXT_SHARE)
     chunks: list[Chunk] = []
-    unit_sizes = embedder.count_tokens([unit.text for unit in units])
-    for unit, context_parts, size in zip(units, parts, unit_sizes, strict=True):
+    countable = [unit.text for unit in units if not is_overlong(unit.text, embedder.room)]
+    sizes.update(zip(countable, embedder.count_tokens(countable), strict=True))
+    for unit, context_parts in zip(units, parts, strict=True):
         context = _shortened(context_parts, lambda text: count(text) <= limit)
         room = embedder.room - count(context) - 1
-        spans = [(0, len(unit.text))] if size <= room else split(unit, room, embedder.count_tokens)
+        fits = not is_overlong(unit.text, embedder.room) and sizes[unit.text] <= room
+        spans = [(0, len(unit.text))] if fits else split(unit, room, embedder.count_tokens)
         chunks += _chunks(unit, spans, context)
     return chunks
 

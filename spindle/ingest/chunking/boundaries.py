@@ -61,16 +61,21 @@ def split(section: Section, room: int, count_tokens: TokenCounter) -> list[tuple
     gaps = _structural_gaps(section)
     sizes: dict[tuple[int, int], int] = {}
     for kind, pattern in _LAST_RESORTS:
-        for start, end in _measured(text, gaps, sizes, count_tokens):
+        for start, end in _measured(text, gaps, sizes, room, count_tokens):
             if sizes[start, end] > room:
                 found = (match.end() for match in pattern.finditer(text, start, end))
                 gaps |= {offset: kind for offset in found if offset < end}
-    atoms = _measured(text, gaps, sizes, count_tokens)
+    atoms = _measured(text, gaps, sizes, room, count_tokens)
     offsets = [0, *(end for _, end in atoms)]
     tokens = [0, *accumulate(sizes[atom] for atom in atoms)]
     merits = _merits(text, offsets, tokens, gaps, room)
     cuts = [0, *(offsets[i] for i in _needed(merits, tokens, room)), len(text)]
     return [span for start, end in pairwise(cuts) if (span := _trimmed(text, start, end))]
+
+
+def is_overlong(text: str, room: int) -> bool:
+    """Too long whatever its tokens. Counting those of megabytes at once would take gigabytes."""
+    return len(text.strip()) // _MOST_CHARACTERS_A_TOKEN > room
 
 
 def _structural_gaps(section: Section) -> dict[int, Gap]:
@@ -95,18 +100,24 @@ def _structural_gaps(section: Section) -> dict[int, Gap]:
 
 
 def _measured(
-    text: str, gaps: dict[int, Gap], sizes: dict[tuple[int, int], int], count_tokens: TokenCounter
+    text: str,
+    gaps: dict[int, Gap],
+    sizes: dict[tuple[int, int], int],
+    room: int,
+    count_tokens: TokenCounter,
 ) -> list[tuple[int, int]]:
     """The stretches between gaps. Those that `sizes` lacks are added to it."""
     atoms = list(pairwise([0, *sorted(gaps), len(text)]))
     new = [atom for atom in atoms if atom not in sizes]
     texts = [text[start:end] for start, end in new]
-    distinct = list(dict.fromkeys(texts))  # words and characters recur
+    distinct = [piece for piece in dict.fromkeys(texts) if not is_overlong(piece, room)]
     counts = dict(zip(distinct, count_tokens(distinct), strict=True))
     for atom, piece in zip(new, texts, strict=True):
         # A word cut in two can take a token more than its halves did.
         margin = int(len(piece) > 1 and not piece[-1].isspace())
-        sizes[atom] = max(counts[piece] + margin, len(piece.strip()) // _MOST_CHARACTERS_A_TOKEN)
+        sizes[atom] = max(
+            counts.get(piece, 0) + margin, len(piece.strip()) // _MOST_CHARACTERS_A_TOKEN
+        )
     return atoms
 
 

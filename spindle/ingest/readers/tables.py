@@ -12,7 +12,7 @@ from spindle.language.normalise import clean
 
 SPREADSHEET_DIGITS = 15  # what Excel shows; further digits are binary noise (0.30000000000000004)
 MAX_REPEATED_CHARS = 200  # a merged label is repeated so each row stands alone; a passage is not
-MAX_PADDED = 100  # columns, up to which a short row is filled with empty cells
+MAX_PADDED = 100  # columns; a wider table's short rows are not filled with empty cells
 TOP_ROWS = 30  # how far down titles and notes may push the header
 
 Row = Sequence[str]
@@ -27,7 +27,9 @@ def table_block(rows: Iterable[Row], page: int | None = None) -> Block | None:
         return None
     columns = sorted({index for row in cells for index, cell in enumerate(row) if cell})
     # One very wide row must not pad all the others to its width. Markdown allows short rows.
-    widths = [len(columns), *(max(bisect_left(columns, len(row)), MAX_PADDED) for row in cells[1:])]
+    widths = [len(columns)] * len(cells)
+    if len(columns) > MAX_PADDED:
+        widths[1:] = (bisect_left(columns, len(row)) for row in cells[1:])
     lines = [
         [row[index] if index < len(row) else "" for index in columns[:width]]
         for row, width in zip(cells, widths, strict=True)
