@@ -48,8 +48,9 @@ def write(line, store, docs, process):
 
 
 def sleep(line, store):
-    memory = Memory(store)
-    while not line.poll(0.5):
+    memory, is_last = Memory(store), False
+    while not is_last:
+        is_last = line.poll(0.5)
         if memory.items():
             line.send(memory.sleep().run)
 
