@@ -39,11 +39,12 @@ def citations(text: str) -> Iterator[Citation]:
     bare = unaccented(text)
     for match in _CITATION.finditer(bare):
         listed = _MORE_ARTICLES.match(bare, match.end())
-        rest = bare[listed.end() if listed else match.end() :][:160]
+        after = listed.end() if listed else match.end()
+        rest = bare[after : after + 160]
         clause = match["clause"] or match["bracketed"] or match["after"]
         shown = text if len(text) == len(bare) else bare
-        written = shown[match.start("article") :][: len(match["article"])]
-        word = shown[: match.start("article")].rsplit(maxsplit=1)[-1].capitalize()
+        written = shown[match.start("article") : match.end("article")]
+        word = shown[match.start() : match.start("article")].rsplit(maxsplit=1)[-1].capitalize()
         yield Citation(f"{word} {written}", match["article"].lower(), clause, _laws_cited(rest))
 
 

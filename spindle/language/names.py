@@ -30,7 +30,7 @@ _DEFINITION = re.compile(
     r"\([^(){};]{0,300}+\)[\w ,]{0,80}+\s*+\{)",
     re.MULTILINE,
 )
-_QUALIFIER = re.compile(r"\s*\([^()]*\)$")
+_QUALIFIER = re.compile(r"(?<!\s)\s*+\([^()]*+\)$")
 
 
 def name_key(name: str) -> str:
