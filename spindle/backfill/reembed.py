@@ -20,7 +20,6 @@ from spindle.store.replies import Replies
 from spindle.store.scope import Scope
 from spindle.store.switch import switch_embedder
 
-_OWNER = "vectors"
 _BATCH = 256  # an interruption loses this many at most
 
 
@@ -41,7 +40,7 @@ def switch(scope: Scope, settings: EmbedderSettings) -> int:
     vectors = partial(_vectors, embedder=embedder, kept=Replies(scope.folder))
     width = embedder.embed(["width"]).shape[1]
     count = switch_embedder(scope, embedder.identity, recorded(settings), width, vectors)
-    replies.drop(scope.folder, _OWNER)
+    replies.drop(scope.folder, replies.VECTORS.__eq__)
     return count
 
 
@@ -51,6 +50,6 @@ def _vectors(rows: Sequence[Row], embedder: Embedder, kept: Replies) -> Vectors:
     if new := {key: row for key, row in zip(keys, rows, strict=True) if key not in known}:
         vectors = embed_nodes(list(new.values()), embedder, cut_to_fit=False).astype("<f4")
         made = {key: vector.tobytes() for key, vector in zip(new, vectors, strict=True)}
-        kept.put(made, _OWNER)
+        kept.put(made, replies.VECTORS)
         known |= made
     return np.stack([np.frombuffer(known[key], "<f4") for key in keys])

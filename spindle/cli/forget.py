@@ -1,15 +1,18 @@
 """`spindle forget`"""
 
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from spindle.cli import options
 from spindle.cli.display import origin
 from spindle.cli.terminal import counted, err, out, plain, print_json, warn
-from spindle.errors import InvalidInput, SpindleError
+from spindle.errors import InvalidInput, NotFound, SpindleError
 from spindle.language.normalise import one_line
+
+if TYPE_CHECKING:
+    from spindle import Memory
 
 
 def forget(
@@ -27,14 +30,7 @@ def forget(
         raise InvalidInput("Say what to forget: an id, --source NAME, or --everything.")
     with options.open_memory(store, scope, config) as memory:
         if not yes:
-            if id:
-                item = memory.get(id)
-                what = f"“{one_line(item.text, 60)}” ({origin(item)})"
-            else:
-                kinds = [item.kind for item in memory.items(source=source)]
-                passages = _amount(kinds.count("passage"), len(kinds) - kinds.count("passage"))
-                what = f"{passages} of {source or f'scope {memory.scope!r}'}"
-            _confirm(what)
+            _confirm(_described(memory, id, source))
         report = memory.forget(id, source=source, everything=everything)
     for warning in report.warnings:
         warn(warning)
@@ -45,6 +41,25 @@ def forget(
     sources = report.counts["sources_forgotten"]
     of_sources = f" of {counted(sources, 'source')}" if sources else ""
     out.print(f"Erased {passages}{of_sources}.")
+
+
+def _described(memory: "Memory", id: str | None, source: str | None) -> str:
+    """What no lookup finds may still have left something: a purge that was cut short, a summary,
+    or a model's replies."""
+    from spindle.store.scope import Scope
+
+    try:
+        if id:
+            item = memory.get(id)
+            return f"“{one_line(item.text, 60)}” ({origin(item)})"
+        kinds = [item.kind for item in memory.items(source=source)]
+    except NotFound:
+        head = Scope.at(memory.store, memory.scope).head()
+        if id and not (head and head.purge_due):
+            raise
+        return f"whatever is left of {id or source}"
+    passages = _amount(kinds.count("passage"), len(kinds) - kinds.count("passage"))
+    return f"{passages} of {source or f'scope {memory.scope!r}'}"
 
 
 def _amount(passages: int, notes: int) -> str:

@@ -123,9 +123,11 @@ class IngestRun:
 
     def extract(self, file: Change) -> Document:
         path, before, vision = file.after.path, file.before, self._vision_for(file)
+        is_unchanged = before is not None and before.digest == file.after.digest
+        if is_unchanged and file.tombstones and not self._plan.even_forgotten:
+            vision = None  # a model words a page anew each time, and so past its tombstones
         document = self._reader.read(Path(path), replace(self._options, vision=vision))
         seen = len(vision.seen) if vision else 0
-        is_unchanged = before is not None and before.digest == file.after.digest
         if is_unchanged and seen < (file.after.seen or 0) and not self._dry_run:
             raise Unreadable("a vision model read it before, and none can now")
         self._warnings += [f"{path}: {warning}" for warning in document.warnings]
@@ -148,7 +150,7 @@ class IngestRun:
             self._as_read[id] = replace(self._as_read[id], lifts=met | file.tombstones)
         elif met:
             self._warnings.append(f"{file.after.path}: part of it was {FORGOTTEN}")
-            replies.drop(self._scope.folder, id)  # its pages, as a model read them
+            replies.drop(self._scope.folder, id.__eq__)  # its pages, as a model read them
         graph = enrich(passages, id, document.extractor)
         stored = self._scope.read(lambda at: read_subgraph(at, id)) if file.before else None
         graph = carried_over(graph, stored) if stored else graph

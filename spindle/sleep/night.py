@@ -180,7 +180,8 @@ class Night:
                 writer, [r.id for r in read_runs(writer) if r.at < expired and r.status == "done"]
             )
             writer.publish(purge=bool(dead), compact=True)
-        replies.drop(self._scope.folder, replies.NOTES, _REPLIES_KEPT)
+            files = set(writer.rows("sources", ["id"])["id"])
+        replies.drop(self._scope.folder, lambda owner: owner not in files, _REPLIES_KEPT)
 
     def _is_recent(self, note: Note) -> bool:
         """Nights take up what a model left undone, but not for ever."""

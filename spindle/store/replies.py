@@ -6,14 +6,16 @@ the scope's lock. Deleting the file loses only money.
 
 import sqlite3
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from math import inf
 from pathlib import Path
 
 from spindle.errors import SpindleError
 from spindle.store.commit import read_commit
 
 NOTES = ""  # the owner of what was drawn from more than one source
+VECTORS = "vectors"  # and of what a re-embedding has made so far
 
 _FILE = "replies.sqlite"
 _PATIENCE = 60  # seconds
@@ -50,20 +52,17 @@ class Replies:
         return commit.erasures if commit else 0
 
 
-def keep_only(folder: Path, owners: Collection[str]) -> None:
+def drop(folder: Path, is_gone: Callable[[str], bool], older_than_days: float = 0) -> int:
+    """Erase the replies of some owners. Returns how many."""
+    before, count = time.time() - older_than_days * 86_400 if older_than_days else inf, 0
     if (folder / _FILE).exists():
         with _erasing(folder) as database:
             database.execute("BEGIN IMMEDIATE")
-            held = {owner for (owner,) in database.execute("SELECT DISTINCT owner FROM replies")}
-            gone = [[owner] for owner in held.difference(owners)]
-            database.executemany("DELETE FROM replies WHERE owner = ?", gone)
-
-
-def drop(folder: Path, owner: str, older_than_days: float = 0) -> None:
-    if (folder / _FILE).exists():
-        with _erasing(folder) as database:
-            before = time.time() - older_than_days * 86_400
-            database.execute("DELETE FROM replies WHERE owner = ? AND at <= ?", [owner, before])
+            owners = database.execute("SELECT DISTINCT owner FROM replies").fetchall()
+            gone = [(owner, before) for (owner,) in owners if is_gone(owner)]
+            query = "DELETE FROM replies WHERE owner = ? AND at <= ?"
+            count = database.executemany(query, gone).rowcount
+    return count
 
 
 @contextmanager

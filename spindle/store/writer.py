@@ -110,7 +110,9 @@ class Writer(Snapshot):
         if self.commit.purge_due:
             options["materialize_deletions_threshold"] = 0
             touched = set(self.rows("tombstones", ["source_id"])["source_id"])
-            replies.keep_only(self.folder, set(self.rows("sources", ["id"])["id"]) - touched)
+            touched |= {replies.NOTES, replies.VECTORS}
+            is_emptied = not self.count("nodes")
+            replies.drop(self.folder, lambda owner: is_emptied or owner in touched)
         for name in COLUMNS:
             remove_drafts(self.folder / "tables" / f"{name}.lance")
         while True:

@@ -12,6 +12,7 @@ import numpy as np
 
 from spindle.clock import Clock
 from spindle.errors import InvalidInput, NotFound
+from spindle.ids import make_id
 from spindle.language.normalise import clean
 from spindle.language.work import subject
 from spindle.recall import lookup
@@ -20,6 +21,7 @@ from spindle.results import Hit, Item, Report
 from spindle.store import erasure, replies, usage
 from spindle.store.edges import POSITIONAL, Edge, Key, handed_over, read_edges, walked
 from spindle.store.edits import Edit, apply_edits
+from spindle.store.naming import resolved
 from spindle.store.removal import drop_unmentioned
 from spindle.store.scope import Scope
 from spindle.store.states import State, read_states
@@ -141,9 +143,19 @@ class Corrector:
 
     def forget(self, id: str | None = None, source: str | Path | None = None) -> Report:
         """With neither, everything."""
+        try:
+            return self._forget(id, source)
+        except NotFound:
+            # An ingest that was cut short leaves nothing of a file but a model's replies about it.
+            owner = source and make_id("source", resolved(source), 0)
+            if not (owner and replies.drop(self._scope.folder, owner.__eq__)):
+                raise
+            return erasure.erasure_report(sources=1)
+
+    def _forget(self, id: str | None, source: str | Path | None) -> Report:
         if (head := self._scope.head()) is None:
             if id is None and source is None:
-                replies.keep_only(self._scope.folder, ())  # of an ingest that was cut short
+                replies.drop(self._scope.folder, lambda _: True)
                 return erasure.erasure_report()
             raise NotFound(
                 f"The store {self._scope.store} has nothing in scope {self._scope.name!r}."

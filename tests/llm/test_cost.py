@@ -128,3 +128,17 @@ def test_ctrl_c_waits_for_no_server(server, with_model, manual, store):
             assert b"KeyboardInterrupt" in child.communicate(timeout=120)[1]
         finally:
             child.kill()
+
+
+def test_the_replies_of_an_interrupted_ingest_go_only_with_their_file(
+    modelled, manual, monkeypatch, traces
+):
+    memory, path = modelled(), manual()
+    cat, _ = memory.remember("The cat is called Tom."), memory.remember("Tea is at nine.")
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(run.IngestRun, "commit", lambda *_: 1 / 0)
+        memory.ingest(path)
+    memory.forget(cat.id)
+    assert memory.ingest(path, dry_run=True).usage.cached == 6
+    memory.forget(source=path)
+    assert traces("Zanzibar") == []
