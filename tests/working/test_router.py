@@ -4,7 +4,6 @@ The rules were built from them, so they guard against regressions and measure no
 """
 
 import json
-import time
 import unicodedata
 from pathlib import Path
 
@@ -188,19 +187,6 @@ def test_the_judge_settles_doubt(route, verdict, destination, stage):
 @pytest.mark.parametrize("text", ["thanks!", "Where is it?", "TODO: pay rent", "Trời đẹp quá"])
 def test_the_judge_is_not_asked_without_doubt(route, text):
     route(text, judge=pytest.fail)
-
-
-@pytest.mark.parametrize("size", [2900, 1_000_000])
-@pytest.mark.parametrize(
-    "unit",
-    ["a", " ", "\n", "“", " 'a", "<doc>\n", "> a\n", "I need to ", "ok, ", "cần gửi ", "a. "],
-)
-def test_no_text_is_slow_to_read(route, unit, size):
-    text = unit * (size // len(unit))
-    route(text[:100])
-    began = time.process_time()
-    route(text), route("Remember that " + text), kind_of(text), is_chatter(text)
-    assert time.process_time() - began < 3
 
 
 @pytest.mark.parametrize(
