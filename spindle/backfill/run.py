@@ -132,8 +132,7 @@ class Backfill:
     def doubtful(self) -> list[Source]:
         """The files with pages that failed, that OCR was unsure of, or that no model has seen."""
         mode = self._settings.ingest.vision
-        model = self._session.model("vision") if mode != "never" else None
-        can_see = model is not None and not model.is_blind
+        can_see = self._session.vision(mode) is not None
         paged = self._selected().filter(pl.col("extractor").str.contains(_PAGED))
         lowest = dict(paged.group_by("source_id").agg(pl.col("confidence").min()).iter_rows())
 

@@ -1,23 +1,23 @@
 """`spindle backfill`"""
 
 import time
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from spindle.cli import options
 from spindle.cli.display import print_outcome, print_usage
-from spindle.cli.prefect_runner import print_run_url, run_flow
+from spindle.cli.prefect_runner import finish, run_flow
 from spindle.cli.terminal import (
     counted,
     out,
-    print_failures,
-    print_json,
     progress_bars,
     resumable,
-    warn,
 )
 from spindle.results import Report
+
+if TYPE_CHECKING:
+    from spindle import Settings
 
 
 def backfill(
@@ -67,10 +67,10 @@ def backfill(
         run = Backfill(
             where, memory.settings, system_clock, selection, dry_run=dry_run, max_cost=max_cost
         )
-        run.plan(only)  # a wrong call is refused before Prefect starts
         if direct:
             report = run.all_stages(only)
         else:
+            run.plan(only)  # a wrong call is refused before Prefect starts
             report = run_flow(
                 "backfill",
                 verbose=verbose,
@@ -83,20 +83,20 @@ def backfill(
                 dry_run=dry_run,
                 **times,
             )
-    for warning in report.warnings:
-        warn(warning)
-    print_failures(report.failures)
-    if json:
-        print_json(report)
-    else:
-        done = _headline(report, dry_run=dry_run)
-        print_outcome(done, time.monotonic() - started, failed=bool(report.failures))
-        print_usage(report.usage, out)
-        if memory.settings.llm.model is None and not (report.usage or any(report.counts.values())):
-            out.print("  No language model is set; llm.model names one.", style="dim")
-        if not direct:
-            print_run_url(report.run)
-    raise typer.Exit(1 if report.failures else 0)
+    seconds = time.monotonic() - started
+    finish(
+        report,
+        lambda: _print_summary(report, seconds, memory.settings, dry_run=dry_run),
+        json=json,
+        direct=direct,
+    )
+
+
+def _print_summary(report: Report, seconds: float, settings: "Settings", *, dry_run: bool) -> None:
+    print_outcome(_headline(report, dry_run=dry_run), seconds, failed=bool(report.failures))
+    print_usage(report.usage, out)
+    if settings.llm.model is None and not (report.usage or any(report.counts.values())):
+        out.print("  No language model is set; llm.model names one.", style="dim")
 
 
 def _headline(report: Report, *, dry_run: bool) -> str:

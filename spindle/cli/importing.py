@@ -8,17 +8,13 @@ import typer
 
 from spindle.cli import options
 from spindle.cli.display import print_outcome
-from spindle.cli.prefect_runner import print_run_url, run_flow
+from spindle.cli.prefect_runner import finish, run_flow
 from spindle.cli.terminal import (
     counted,
     out,
-    print_failures,
-    print_json,
     progress_bars,
     resumable,
-    warn,
 )
-from spindle.clock import system_clock
 from spindle.results import Report
 
 
@@ -39,9 +35,7 @@ def import_(
 ) -> None:
     """Bring in a MEMORY.md, another tool's memories, old chats or a backup. Your files stay."""
     from spindle.exchange.importing.discovery import old_memories
-    from spindle.exchange.importing.run import ImportRun
     from spindle.store.naming import resolved
-    from spindle.store.scope import Scope
 
     started = time.monotonic()
     direct = direct or not (paths or old_memories(Path.cwd()))  # nothing to start Prefect for
@@ -51,9 +45,7 @@ def import_(
         options.open_memory(store, scope, config) as memory,
     ):
         if direct:
-            at = Scope.at(memory.store, memory.scope)
-            run = ImportRun(at, memory.settings, system_clock, even_forgotten=even_forgotten)
-            report = run.all_stages(paths or ())
+            report = memory.import_from(*paths or (), even_forgotten=even_forgotten)
         else:
             report = run_flow(
                 "import_",
@@ -64,16 +56,8 @@ def import_(
                 config=config,
                 even_forgotten=even_forgotten,
             )
-    for warning in report.warnings:
-        warn(warning)
-    print_failures(report.failures)
-    if json:
-        print_json(report)
-    else:
-        _print_summary(report, time.monotonic() - started)
-        if not direct:
-            print_run_url(report.run)
-    raise typer.Exit(1 if report.failures else 0)
+    seconds = time.monotonic() - started
+    finish(report, lambda: _print_summary(report, seconds), json=json, direct=direct)
 
 
 def _print_summary(report: Report, seconds: float) -> None:

@@ -8,15 +8,12 @@ import typer
 
 from spindle.cli import options
 from spindle.cli.display import print_outcome, print_usage
-from spindle.cli.prefect_runner import print_run_url, run_flow
+from spindle.cli.prefect_runner import finish, run_flow
 from spindle.cli.terminal import (
     counted,
     out,
-    print_failures,
-    print_json,
     progress_bars,
     resumable,
-    warn,
 )
 from spindle.results import FILE_COUNTS, Report
 
@@ -64,16 +61,10 @@ def ingest(
                 even_forgotten=even_forgotten,
                 dry_run=dry_run,
             )
-    for warning in report.warnings:
-        warn(warning)
-    print_failures(report.failures)
-    if json:
-        print_json(report)
-    else:
-        _print_summary(report, time.monotonic() - started, dry_run=dry_run)
-        if not direct:
-            print_run_url(report.run)
-    raise typer.Exit(1 if report.failures else 0)
+    seconds = time.monotonic() - started
+    finish(
+        report, lambda: _print_summary(report, seconds, dry_run=dry_run), json=json, direct=direct
+    )
 
 
 def _print_summary(report: Report, seconds: float, *, dry_run: bool) -> None:

@@ -4,14 +4,16 @@
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
+
+import typer
 
 from spindle import project, telemetry
 from spindle.cli.serve import presence
-from spindle.cli.terminal import out
+from spindle.cli.terminal import out, print_failures, print_json, warn
 from spindle.errors import PartlyDone, SpindleError
 from spindle.results import Report
 
@@ -41,6 +43,20 @@ def run_flow(name: str, *, verbose: bool, **parameters: Any) -> Report:
     except PartlyDone as partly:
         report = partly.report
     return report
+
+
+def finish(report: Report, summarise: Callable[[], None], *, json: bool, direct: bool) -> NoReturn:
+    """How a command that takes something in ends, with or without its flow."""
+    for warning in report.warnings:
+        warn(warning)
+    print_failures(report.failures)
+    if json:
+        print_json(report)
+    else:
+        summarise()
+        if not direct:
+            print_run_url(report.run)
+    raise typer.Exit(1 if report.failures else 0)
 
 
 def print_run_url(run: str) -> None:

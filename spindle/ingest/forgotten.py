@@ -4,10 +4,7 @@ from collections.abc import Iterable, Set
 from dataclasses import replace
 
 from spindle.ingest.passages import Passage
-from spindle.language.sentences import sentence_spans
-from spindle.store.tombstones import text_keys
-
-_GAP = "[…]"
+from spindle.store.tombstones import without_barred
 
 
 def without_forgotten(
@@ -20,14 +17,8 @@ def without_forgotten(
     for passage in passages:
         text, record = passage.chunk.text, passage.chunk.record
         place = record.source if record and record.source else source_id
-        whole = {passage.id, *text_keys(text, place)} & tombstones
-        spans = sentence_spans(text)
-        barred = [
-            (a, b, keys) for a, b in spans if (keys := text_keys(text[a:b], place) & tombstones)
-        ]
-        met.update(whole, *(keys for _, _, keys in barred))
-        for start, end, _ in reversed(barred):
-            text = text[:start] + _GAP + text[end:]
-        if not whole and len(barred) < len(spans):
+        text, keys = without_barred(text, place, tombstones)
+        met.update(keys, {passage.id} & tombstones)
+        if text and passage.id not in tombstones:
             kept.append(replace(passage, chunk=replace(passage.chunk, text=text)))
     return kept, frozenset(met)

@@ -219,8 +219,7 @@ class IngestRun:
         return Report(self.id, counts, tuple(self._failures), tuple(warnings), usage=usage)
 
     def _vision_for(self, file: Change) -> "Seer | None":
-        model = self._session.model("vision") if self._vision != "never" else None
-        if model is None or model.is_blind:
+        if (model := self._session.vision(self._vision)) is None:
             return None
         from spindle.ingest.seer import Seer
 

@@ -259,6 +259,7 @@ class Night:
             writer.amend(summarised=writer.next_serial if alone else draft.commit.next_serial)
         if "decay" in self._stages:
             writer.amend(faded_to=max(draft.moment, writer.commit.faded_to or 0))
-            writer.note_use(use.at for use in usage.read(self._usage))
+            uses = list(usage.read(self._usage))
+            writer.note_use(use.at for use in uses)
             if whole:  # else the files stay, for the next night
-                writer.tally(usage.tallied(usage.read(self._usage)))
+                writer.tally(usage.tallied(uses))

@@ -49,6 +49,11 @@ class Session:
             self._models[role] = Model(endpoint, breaker, self._account)
         return self._models.get(role)
 
+    def vision(self, mode: str) -> Model | None:
+        """The model that is to read pages under this `ingest.vision`, if any can."""
+        model = self.model("vision") if mode != "never" else None
+        return None if model is None or model.is_blind else model
+
     def usage(self) -> Usage | None:
         """None if no model was wanted."""
         account, spent = self._account, self._account.meter.spent
