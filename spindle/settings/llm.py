@@ -14,15 +14,23 @@ _OFF = ("off", "false", "no", "none")
 
 class Endpoint(Section):
     model: str | None = Field(None, description="As LiteLLM names it: provider/model")
-    api_base: str | None = Field(None, description="The server, if not the provider's own")
-    api_key: SecretStr | None = Field(None, description="Unset, the provider's usual variable")
+    api_base: str | None = Field(
+        None, description="A server of your own; name its model `openai/NAME` if it has that API"
+    )
+    api_key: SecretStr | None = Field(
+        None, description="The key; unset, the provider's usual variable"
+    )
     timeout: float = Field(120, gt=0, description="Seconds for one call")
     retries: int = Field(2, ge=0, le=10, description="After a fault that may pass")
     concurrency: int = Field(5, ge=1, le=64, description="Calls at a time")
     window: int = Field(8000, ge=256, description="Tokens of a document or memories in a prompt")
-    input_price: float | None = Field(None, ge=0, description="US dollars a million tokens")
-    output_price: float | None = Field(None, ge=0, description="Unset, LiteLLM's price list")
-    options: dict[str, Any] = Field({}, repr=False, description="Passed to LiteLLM as they are")
+    input_price: float | None = Field(
+        None, ge=0, description="US dollars a million tokens sent; unset, LiteLLM's price list"
+    )
+    output_price: float | None = Field(None, ge=0, description="The same for tokens received")
+    options: dict[str, Any] = Field(
+        {}, repr=False, description="Passed to LiteLLM, such as `{ max_tokens = 4000 }`"
+    )
 
     @field_validator("api_base")
     @classmethod
@@ -39,7 +47,7 @@ class Endpoint(Section):
 class RoleSettings(Endpoint):
     """A table, or for short a model's name, or true or false."""
 
-    enabled: bool = True
+    enabled: bool = Field(True, description="Whether the role has a model")
 
     @model_validator(mode="before")
     @classmethod
@@ -60,20 +68,25 @@ _Role = Annotated[RoleSettings, NoDecode]  # a variable holds a name, not JSON
 class Budget(Section):
     """For one run. A call that could pass a limit is not made."""
 
-    cost: float = Field(5, ge=0, description="US dollars, where the model's price is known")
-    tokens: int = Field(20_000_000, ge=0, description="In and out")
-    calls: int | None = Field(None, ge=0)
+    cost: float = Field(5, ge=0, description="US dollars a run, where the model's price is known")
+    tokens: int = Field(20_000_000, ge=0, description="Tokens a run, in and out")
+    calls: int | None = Field(None, ge=0, description="Calls a run")
 
 
 class LLMSettings(Endpoint):
-    vision: _Role = RoleSettings()
-    context: _Role = RoleSettings()
-    night: _Role = RoleSettings()
-    router: _Role = RoleSettings(enabled=False)  # it would be on the path of a turn
-    answer: _Role = RoleSettings()
+    vision: _Role = Field(RoleSettings(), description="The role that reads pages as pictures")
+    context: _Role = Field(RoleSettings(), description="The role that writes passages' contexts")
+    night: _Role = Field(RoleSettings(), description="The role for verdicts and summaries")
+    router: _Role = Field(
+        RoleSettings(enabled=False),
+        description="The role for turns in doubt; off, as a turn waits for it",
+    )
+    answer: _Role = Field(RoleSettings(), description="The role behind `ask` and `related`")
     prompts: str | None = Field(None, description="A TOML file, or a name in configs/prompts/")
     budget: Budget = Budget()
-    retry_days: float = Field(7, ge=0, description="So long do nights take up what was left undone")
+    retry_days: float = Field(
+        7, ge=0, description="How long nights take up what a model left undone"
+    )
 
     def endpoint(self, role: Role) -> Endpoint | None:
         """None if the role has no model. A key goes only to the server that it was given for."""

@@ -28,7 +28,9 @@ class IngestSettings(Section):
 class RecallSettings(Section):
     alpha: float = Field(0.5, ge=0, le=1, description="Similarity's share of the score")
     min_score: float = Field(0.15, ge=0, le=1, description="Hits below it are dropped")
-    related_min_score: float = Field(0.4, ge=0, le=1, description="The same, for unasked advice")
+    related_min_score: float = Field(
+        0.4, ge=0, le=1, description="The same for `related`, whose advice is unasked"
+    )
 
 
 class Fading(Section):
@@ -40,21 +42,25 @@ class Fading(Section):
         return Fading(birth=self.birth, loss=0)
 
 
+def _fading(birth: float, loss: float, description: str) -> Any:
+    return Field(Fading(birth=birth, loss=loss), description=description)
+
+
 class EnergySettings(Section):
     """By kind. At no energy a memory is archived, and an association is cut."""
 
-    fact: Fading = Fading(birth=100, loss=0.03)
-    decision: Fading = Fading(birth=100, loss=0.03)
-    milestone: Fading = Fading(birth=100, loss=0.03)
-    summary: Fading = Fading(birth=100, loss=0.03)
-    covered_summary: Fading = Fading(birth=100, loss=1)  # or summaries would pile up for years
-    preference: Fading = Fading(birth=80, loss=0.1)
-    project: Fading = Fading(birth=80, loss=0.5)
-    task: Fading = Fading(birth=80, loss=0.5)  # once it is done
-    episode: Fading = Fading(birth=30, loss=1)
-    solution: Fading = Fading(birth=50, loss=0.4)
-    association: Fading = Fading(birth=80, loss=0.5)
-    episode_association: Fading = Fading(birth=30, loss=1)
+    fact: Fading = _fading(100, 0.03, "Configuration and conventions")
+    decision: Fading = _fading(100, 0.03, "What was decided")
+    milestone: Fading = _fading(100, 0.03, "What was reached")
+    summary: Fading = _fading(100, 0.03, "A conversation, a document or a topic in brief")
+    covered_summary: Fading = _fading(100, 1, "One under another summary, or they would pile up")
+    preference: Fading = _fading(80, 0.1, "The user's habits")
+    project: Fading = _fading(80, 0.5, "The work at hand")
+    task: Fading = _fading(80, 0.5, "A task, once it is done")
+    episode: Fading = _fading(30, 1, "An observed turn or event")
+    solution: Fading = _fading(50, 0.4, "An error and its fix")
+    association: Fading = _fading(80, 0.5, "A `similar` or `related_to` edge")
+    episode_association: Fading = _fading(30, 1, "Such an edge that touches an episode")
 
     @field_validator("*", mode="before")
     @classmethod
@@ -67,8 +73,12 @@ class NightSettings(Section):
     at: time = Field(time(3), description="When `spindle serve` runs it, in `timezone`")
     inbox_full: int = Field(200, ge=1, description="So many new notes and turns bring it forward")
     summary_of: int = Field(8, ge=2, description="So many episodes, or summaries, get a summary")
-    orphan_days: float = Field(90, gt=0, description="Unlinked and unused so long is archived")
-    archive_days: float = Field(365, gt=0, description="What was only observed is then deleted")
+    orphan_days: float = Field(
+        90, gt=0, description="An unlinked memory, unused so long, is archived"
+    )
+    archive_days: float = Field(
+        365, gt=0, description="What was only observed is deleted after so long in the archive"
+    )
     retention_days: float | None = Field(
         None, gt=0, description="The same for what was stored on purpose; unset keeps it for good"
     )
