@@ -2,36 +2,28 @@
 
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
-from functools import cached_property, wraps
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar
+from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from pydantic import SecretStr
 
 from spindle.clock import Clock, system_clock
 from spindle.errors import InvalidInput, OtherEmbedder
-from spindle.models.embedder import load_embedder
-from spindle.models.following import successor
-from spindle.recall import lookup
+from spindle.models.following import Follower
 from spindle.recall.engine import Engine
-from spindle.recall.request import Request
 from spindle.results import Answer, Context, Hit, Item, Report, Stats, Turn
 from spindle.settings import Settings
 from spindle.store.items import STATUSES, TIERS, require_one_of
 from spindle.store.scope import Scope
 from spindle.working import arguments
-from spindle.working.corrections import Corrector
-from spindle.working.reading import Reader
-
-if TYPE_CHECKING:
-    from spindle.working.notebook import Notebook
-    from spindle.working.observer import Observer
+from spindle.working.day import Day
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# Ingestion, the router and the night are imported where they are used, so that a process which
-# only recalls never loads them.
+# Ingestion, the router, models and the night are imported where they are used, so that a process
+# which only recalls never loads them.
 
 
 def _following(
@@ -45,8 +37,9 @@ def _following(
         try:
             return method(memory, *arguments, **options)
         except OtherEmbedder:
-            if not memory._follow():
+            if (settings := memory._follower.next_after(memory.settings)) is None:
                 raise
+            memory.settings, memory._day = settings, Day(memory._scope, settings, memory._now)
         return method(memory, *arguments, **options)
 
     return call
@@ -72,10 +65,8 @@ class Memory:
             self.settings.scope if scope is None else scope,
         )
         self._clock = clock or system_clock
-        self._set_up()
-        commit = self._scope.head()  # refuses a newer format now, not at the first call
-        own = load_embedder(self.settings.embedder).identity
-        self._may_follow = commit is None or commit.embedder == own
+        self._follower = Follower(self._scope, self.settings)  # refuses a newer format at once
+        self._day = Day(self._scope, self.settings, self._now)
 
     @property
     def store(self) -> Path:
@@ -169,7 +160,7 @@ class Memory:
         It supersedes the memory that it `replaces`, or that has its `key`, and takes over its
         links. `kind` is told from the text if not given. `links` are (relation, id) from this note.
         """
-        return self._notebook.remember(
+        return self._day.notebook.remember(
             arguments.text(text),
             arguments.moment(at, self._now(), self.settings.zone),
             kind=arguments.kind(kind),
@@ -205,7 +196,7 @@ class Memory:
             arguments.name(conversation, "The conversation"),
             arguments.moment(at, self._now(), self.settings.zone),
         )
-        return self._observer.observe(said, arguments.budget(budget))
+        return self._day.observer.observe(said, arguments.budget(budget))
 
     @_following
     def recall(
@@ -230,13 +221,11 @@ class Memory:
         memory happened or, if it does not say, when it was stored. The last turns of `conversation`
         tip the answer toward their subject. With `reinforce`, hits regain energy at the next night.
         """
-        defaults = self.settings.recall
-        request = Request(
+        request = self._day.reader.request(
             question,
-            self._now().astimezone(self.settings.zone),
-            limit=limit,
-            alpha=defaults.alpha if alpha is None else alpha,
-            min_score=defaults.min_score if min_score is None else min_score,
+            limit,
+            alpha=alpha,
+            min_score=min_score,
             deep=deep,
             kind=kind,
             source=source,
@@ -244,7 +233,7 @@ class Memory:
             before=before,
             conversation=arguments.name(conversation, "The conversation"),
         )
-        return self._reader.recall(request, reinforce=reinforce)
+        return self._day.reader.recall(request, reinforce=reinforce)
 
     @_following
     def related(
@@ -263,16 +252,10 @@ class Memory:
         `url` is an address or a path, and is never fetched. Nobody asked for this advice, so its
         bar is higher than that of `recall`, and it reinforces nothing.
         """
-        from spindle.models.llm import Session
         from spindle.recall.viewed import Viewed
-        from spindle.working.relating import explained, related
+        from spindle.working.relating import advice
 
-        page, defaults = Viewed.of(text, title, url), self.settings.recall
-        bar = defaults.related_min_score if min_score is None else min_score
-        asked = Request("…", self._now().astimezone(self.settings.zone), limit, defaults.alpha, bar)
-        session = Session(self.settings.llm, self._scope.folder)
-        ids = [exclude] if isinstance(exclude, str) else exclude
-        return explained(related(page, asked, ids, self._engine), page, session)
+        return advice(Viewed.of(text, title, url), limit, min_score, exclude, self._day)
 
     @_following
     def context(
@@ -288,30 +271,26 @@ class Memory:
         tokens. Each line has an id, for `get`."""
         name = arguments.name(conversation, "The conversation")
         budget = arguments.budget(budget)
-        return self._reader.context(question, budget, name, deep=deep, reinforce=reinforce)[0]
+        return self._day.reader.context(question, budget, name, deep=deep, reinforce=reinforce)[0]
 
     @_following
     def ask(self, question: str, *, deep: bool = False) -> Answer:
         """An answer by the language model, or with none the best excerpts. Its `citations` are the
         memories that it rests on; there are none if memory has no answer."""
-        from spindle.models.llm import Session
         from spindle.working.answering import answer
 
-        session = Session(self.settings.llm, self._scope.folder)
-        now = self._now().astimezone(self.settings.zone)
-        return answer(question, now, self._reader, session, deep=deep)
+        return answer(question, self._day, deep=deep)
 
     def confirm(self, hit: Hit | str, origin: str | None = None) -> None:
         """Say that a hit helped, so that it and the path to it rank higher from now on.
 
         `origin` is the id of the memory that the user was at; a direct hit is tied to it.
         """
-        self._corrector.confirm(hit, origin)
+        self._day.corrector.confirm(hit, origin)
 
     def get(self, id: str) -> Item:
         """One memory in full, with its `links`. A merged memory's id gives its survivor."""
-        with self._engine.view() as index:
-            return lookup.with_links(*lookup.resolve(index, id, self.scope))
+        return self._day.reader.get(id)
 
     def items(
         self,
@@ -324,9 +303,7 @@ class Memory:
         `kind="concept"`."""
         require_one_of("kind", kind, TIERS)
         require_one_of("status", status, STATUSES)
-        with self._engine.view() as index:
-            items = lookup.items(index, kind, source) if index else []
-        return [item for item in items if status in (None, item.status)]
+        return self._day.reader.items(kind, status, source)
 
     @_following
     def update(
@@ -344,19 +321,15 @@ class Memory:
         is a new memory, which supersedes this one and is returned.
         """
         require_one_of("status to set", status, ("active", "done", "archived"))
-        arguments.kind(kind)
-        if text is not None:
-            old = self.get(id)
-            id = self._notebook.correct(old, arguments.text(text)).id
-            status = status or ("done" if old.status == "done" else None)
-        return self._corrector.update(id, pinned, status, kind)
+        text = None if text is None else arguments.text(text)
+        return self._day.update(id, pinned, status, arguments.kind(kind), text)
 
     def link(self, tail: str, relation: str, head: str) -> None:
         """Join two memories or concepts by a relation of any name. Such a link never fades."""
-        self._corrector.link(tail, arguments.relation(relation), head)
+        self._day.corrector.link(tail, arguments.relation(relation), head)
 
     def unlink(self, tail: str, relation: str, head: str) -> None:
-        self._corrector.unlink(tail, arguments.relation(relation), head)
+        self._day.corrector.unlink(tail, arguments.relation(relation), head)
 
     def forget(
         self,
@@ -371,7 +344,7 @@ class Memory:
         """
         if (id is not None) + (source is not None) + bool(everything) != 1:
             raise InvalidInput("Say what to forget: an id, source=…, or everything=True.")
-        return self._corrector.forget(id.id if isinstance(id, Item) else id, source)
+        return self._day.corrector.forget(id.id if isinstance(id, Item) else id, source)
 
     @_following
     def sleep(self, dry_run: bool = False, *, stages: Sequence[str] | None = None) -> Report:
@@ -396,33 +369,9 @@ class Memory:
         with self._engine.view() as index:
             return stats(self._scope, index)
 
-    @cached_property
-    def _notebook(self) -> "Notebook":
-        from spindle.working.notebook import Notebook
-
-        return Notebook(self._scope, self.settings, self._now, self._engine)
-
-    @cached_property
-    def _observer(self) -> "Observer":
-        from spindle.working.observer import Observer
-
-        parts = self._notebook, self._reader, self._corrector
-        return Observer(*parts, self.settings, self._scope.folder)
-
-    def _set_up(self) -> None:
-        self._engine = Engine(self._scope, self.settings)
-        self._reader = Reader(self._scope, self.settings, self._now, self._engine)
-        self._corrector = Corrector(self._scope, self._now, self._engine)
-        for name in ("_notebook", "_observer"):
-            vars(self).pop(name, None)
-
-    def _follow(self) -> bool:
-        if not self._may_follow or (commit := self._scope.head()) is None:
-            return False
-        if embedder := successor(self.settings, commit):
-            self.settings = self.settings.model_copy(update={"embedder": embedder})
-        self._set_up()  # also where another thread has just followed
-        return load_embedder(self.settings.embedder).identity == commit.embedder
+    @property
+    def _engine(self) -> Engine:
+        return self._day.engine
 
     def _now(self) -> datetime:
         now = self._clock()

@@ -8,6 +8,7 @@ from spindle.errors import SpindleError
 from spindle.models.embedder import load_embedder
 from spindle.settings import EmbedderSettings, Settings
 from spindle.store.commit import Commit
+from spindle.store.scope import Scope
 
 
 def recorded(settings: EmbedderSettings) -> dict[str, Any]:
@@ -21,16 +22,31 @@ def recorded(settings: EmbedderSettings) -> dict[str, Any]:
     )
 
 
-def successor(settings: Settings, commit: Commit) -> EmbedderSettings | None:
+class Follower:
+    """Only a process that agreed with the scope on opening it follows. Any other was given the
+    wrong embedder, and is told so."""
+
+    def __init__(self, scope: Scope, settings: Settings) -> None:
+        commit, own = scope.head(), load_embedder(settings.embedder).identity
+        self._scope, self._agreed = scope, commit is None or commit.embedder == own
+
+    def next_after(self, settings: Settings) -> Settings | None:
+        """With the scope's embedder, which they have already if another thread has followed."""
+        if not self._agreed or (commit := self._scope.head()) is None:
+            return None
+        if embedder := _successor(settings, commit):
+            settings = settings.model_copy(update={"embedder": embedder})
+        return settings if load_embedder(settings.embedder).identity == commit.embedder else None
+
+
+def _successor(settings: Settings, commit: Commit) -> EmbedderSettings | None:
     """None unless the scope has moved on from the embedder of these settings."""
     own = settings.embedder
     if load_embedder(own).identity not in commit.former_embedders:
         return None
     with suppress(SpindleError):  # the config file as it is now may have the new one, with its key
-        if (
-            load_embedder(now := Settings.given(config=settings.config).embedder).identity
-            == commit.embedder
-        ):
+        now = Settings.given(config=settings.config).embedder
+        if load_embedder(now).identity == commit.embedder:
             return now
     if not commit.embedder_settings:
         return None

@@ -3,7 +3,6 @@
 import re
 import warnings
 from dataclasses import replace
-from datetime import datetime
 from functools import partial
 
 from spindle.errors import SpindleWarning
@@ -13,7 +12,7 @@ from spindle.models.llm import Query, Reply, Session
 from spindle.models.llm.replies import shown_id
 from spindle.recall.context.page import excerpt
 from spindle.results import Answer, Context, Hit
-from spindle.working.reading import Reader
+from spindle.working.day import Day
 
 _BUDGET = 3000  # tokens of context
 _LONGEST = 20_000  # characters of an answer
@@ -23,7 +22,8 @@ _NEARLY_AS_GOOD = 0.4  # of the best score
 _CITED = re.compile(r"\[([a-z0-9]{13})\]")
 
 
-def answer(question: str, now: datetime, reader: Reader, session: Session, *, deep: bool) -> Answer:
+def answer(question: str, day: Day, *, deep: bool) -> Answer:
+    reader, session = day.reader, Session(day.settings.llm, day.scope.folder)
     context, hits = reader.context(question, _BUDGET, None, deep=deep, whole=True)
     shown = {item.id for item in context.items}
     if not (hits := [hit for hit in hits if hit.id in shown]):
@@ -35,7 +35,7 @@ def answer(question: str, now: datetime, reader: Reader, session: Session, *, de
             fitted, _ = reader.context(
                 question, window, None, deep=deep, reinforce=False, whole=True
             )
-        fields = {"question": question, "context": fitted.text, "today": f"{now:%Y-%m-%d}"}
+        fields = {"question": question, "context": fitted.text, "today": f"{reader.now():%Y-%m-%d}"}
         return Query(fields, partial(_read, context=fitted, question=question))
 
     model = session.model("answer")

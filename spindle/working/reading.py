@@ -1,13 +1,17 @@
-"""Recall and context as a caller has them: what they find is noted, for the night to reinforce."""
+"""Reading as a caller has it. What recall and context find is noted, for the night to reinforce."""
 
 from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
 
 from spindle.clock import Clock
+from spindle.recall import lookup
 from spindle.recall.context import assemble, hits_for
 from spindle.recall.engine import Engine
 from spindle.recall.postings import Floats
 from spindle.recall.request import Request
-from spindle.results import Context, Hit
+from spindle.results import Context, Hit, Item
 from spindle.settings import Settings
 from spindle.store import usage
 from spindle.store.edges import walked
@@ -19,6 +23,33 @@ _REINFORCED = 3  # of a context's hits; the others are only shown in case
 class Reader:
     def __init__(self, scope: Scope, settings: Settings, clock: Clock, engine: Engine) -> None:
         self._scope, self._settings, self._clock, self._engine = scope, settings, clock, engine
+
+    def now(self) -> datetime:
+        return self._clock().astimezone(self._settings.zone)
+
+    def request(
+        self,
+        question: str,
+        limit: int,
+        *,
+        alpha: float | None = None,
+        min_score: float | None = None,
+        **options: Any,
+    ) -> Request:
+        """Asked now, and with the settings' figures where none is given."""
+        defaults = self._settings.recall
+        alpha = defaults.alpha if alpha is None else alpha
+        min_score = defaults.min_score if min_score is None else min_score
+        return Request(question, self.now(), limit, alpha, min_score, **options)
+
+    def get(self, id: str) -> Item:
+        with self._engine.view() as index:
+            return lookup.with_links(*lookup.resolve(index, id, self._scope.name))
+
+    def items(self, kind: str | None, status: str | None, source: str | Path | None) -> list[Item]:
+        with self._engine.view() as index:
+            items = lookup.items(index, kind, source) if index else []
+        return [item for item in items if status in (None, item.status)]
 
     def recall(self, request: Request, *, reinforce: bool) -> list[Hit]:
         hits = self._engine.recall(request)
@@ -42,17 +73,8 @@ class Reader:
     ) -> tuple[Context, list[Hit]]:
         """Without `search`, as for "thanks!", there are only the open tasks. With `whole`,
         a passage is not cut to an excerpt."""
-        zone, defaults = self._settings.zone, self._settings.recall
-        now, limit = self._clock().astimezone(zone), hits_for(budget)
-        request = Request(
-            question,
-            now,
-            limit,
-            defaults.alpha,
-            defaults.min_score,
-            deep,
-            conversation=conversation,
-        )
+        zone = self._settings.zone
+        request = self.request(question, hits_for(budget), deep=deep, conversation=conversation)
         with self._engine.view() as index:
             if index is None:
                 return Context(), []

@@ -16,11 +16,22 @@ from spindle.recall.reasons import chain
 from spindle.recall.request import Request
 from spindle.recall.viewed import Viewed
 from spindle.results import Hit
+from spindle.working.day import Day
 
 _SEEDS = 24  # of a long page's passages, evenly spread
 _DOUBT = 0.3  # a page asks several questions, and one of them would match by chance
 _SHOWN = 3000  # characters of the page, for the model
 _LONGEST_REASON = 400
+
+
+def advice(
+    page: Viewed, limit: int, min_score: float | None, exclude: Collection[str], day: Day
+) -> list[Hit]:
+    bar = day.settings.recall.related_min_score if min_score is None else min_score
+    asked = day.reader.request("…", limit, min_score=bar)
+    ids = [exclude] if isinstance(exclude, str) else exclude
+    session = Session(day.settings.llm, day.scope.folder)
+    return explained(related(page, asked, ids, day.engine), page, session)
 
 
 def related(page: Viewed, asked: Request, exclude: Collection[str], engine: Engine) -> list[Hit]:
@@ -88,7 +99,7 @@ def explained(hits: list[Hit], page: Viewed, session: Session) -> list[Hit]:
     query = Query(fields, partial(_reasons, shown=[hit.id for hit in hits]))
     if (reasons := model.ask("related", lambda _: query)) is None:
         cause = " ".join(session.warnings())
-        warnings.warn(f"Explained without the model. {cause}", SpindleWarning, stacklevel=4)
+        warnings.warn(f"Explained without the model. {cause}", SpindleWarning, stacklevel=5)
     return [replace(hit, why=(reasons or {}).get(hit.id, hit.why)) for hit in hits]
 
 
