@@ -1,0 +1,117 @@
+"""A store that a later Spindle has written is refused by every way in, with no byte changed."""
+
+import asyncio
+import json
+import shlex
+import shutil
+
+import pytest
+from mcp import Client
+
+from spindle import Memory, SpindleError
+from spindle.cli import app
+from spindle.mcp.chores import Chores
+from spindle.mcp.server import build
+from spindle.store.schemas import FORMAT
+from tools.sample_store import SAMPLES
+
+REFUSAL = f"is in format {FORMAT + 1}"
+ID = "aaaaaaaaaaaaa"
+
+CALLS = {
+    "ingest": ["a.md"],
+    "import_from": ["a.md"],
+    "export": ["out.jsonl"],
+    "remember": ["The pier is closed."],
+    "observe": ["The pier is closed."],
+    "recall": ["pier"],
+    "related": ["pier"],
+    "context": ["pier"],
+    "ask": ["pier"],
+    "confirm": [ID],
+    "get": [ID],
+    "items": [],
+    "update": [ID],
+    "link": [ID, "blocks", "bbbbbbbbbbbbb"],
+    "unlink": [ID, "blocks", "bbbbbbbbbbbbb"],
+    "forget": [ID],
+    "sleep": [],
+    "undo": [],
+    "stats": [],
+}
+COMMANDS = [
+    *(f"{name} a.md" for name in ("ingest", "ingest --direct", "import", "import --direct")),
+    *(f"{name} pier" for name in ("remember", "observe", "recall", "related", "context", "ask")),
+    *(f"{name} {ID}" for name in ("show", "update", "confirm", "forget --yes")),
+    *(f"{name} {ID} blocks {ID}" for name in ("link", "unlink")),
+    *("backfill", "backfill --direct", "sleep", "sleep --direct", "undo", "serve", "mcp"),
+    *("list", "list scopes", "list runs", "list sources", "graph", "stats", "doctor"),
+    *("forget --everything --yes", "eval queries.jsonl", "export out.jsonl", "export out.md"),
+    "export out.jsonl --all-scopes --scope unwritten",
+]
+TOOLS = {
+    "context": {"query": "pier"},
+    "recall": {"query": "pier"},
+    "observe": {"text": "The pier is closed.", "conversation": "c1"},
+    "remember": {"text": "The pier is closed."},
+    **{name: {"id": ID} for name in ("get", "update", "confirm", "forget")},
+}
+
+
+@pytest.fixture(autouse=True)
+def sample(store, docs, write, monkeypatch):
+    shutil.unpack_archive(SAMPLES / f"format-{FORMAT}.zip", store)
+    write("a.md", "The pier is closed.")
+    write("queries.jsonl", [{"question": "pier", "gold": ["1"]}])
+    monkeypatch.chdir(docs)
+
+
+def files(store):
+    return {path: path.is_file() and path.read_bytes() for path in store.rglob("*")}
+
+
+def upgraded(store):
+    """Returns its files."""
+    for path in store.glob("scopes/*/commit.json"):
+        later = json.loads(path.read_bytes()) | {"format": FORMAT + 1, "unheard_of": True}
+        path.write_text(json.dumps(later))
+    return files(store)
+
+
+def test_the_library_refuses_it_even_if_it_was_open_before(store):
+    methods = {name for name, member in vars(Memory).items() if callable(member) and name[0] != "_"}
+    assert methods - {"close"} == set(CALLS)
+    with Memory(store) as memory:
+        assert memory.recall("pier")
+        before = upgraded(store)
+        for name, arguments in CALLS.items():
+            with pytest.raises(SpindleError, match=REFUSAL):
+                getattr(memory, name)(*arguments)
+            assert files(store) == before, name
+    with pytest.raises(SpindleError, match=REFUSAL):
+        Memory(store)
+    assert files(store) == before
+
+
+def test_every_command_refuses_it(store, spindle):
+    assert {line.split()[0] for line in COMMANDS} == {c.name for c in app.registered_commands}
+    before = upgraded(store)
+    for line in COMMANDS:
+        done = spindle(*shlex.split(line))
+        told = " ".join((done.stdout if line == "doctor" else done.stderr).split())
+        assert done.returncode == 1 and REFUSAL in told, line
+        assert files(store) == before, line
+
+
+def test_every_tool_of_a_running_mcp_server_refuses_it(store):
+    async def call_each(server):
+        async with Client(server) as client:
+            assert {tool.name for tool in (await client.list_tools()).tools} == set(TOOLS)
+            return [await client.call_tool(name, given) for name, given in TOOLS.items()]
+
+    with Memory(store) as memory:
+        server = build(memory, Chores(memory, print, lambda: False))
+        before = upgraded(store)
+        results = asyncio.run(call_each(server))
+    assert all(result.is_error and REFUSAL in result.content[0].text for result in results)
+    assert files(store) == before

@@ -1,0 +1,1 @@
+"""Scripts that write committed files. docs/contributing.md says when to run each."""
