@@ -1,12 +1,11 @@
 """Writing the page: whole or not at all, for its owner alone, and over nobody else's file."""
 
-import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from spindle.errors import InvalidInput, SpindleError
+from spindle.store.drafts import drafted
 
 _OPENING = b"<!doctype html>\n<!-- Written by `spindle graph`"  # as `web/page.html` begins
 
@@ -27,15 +26,8 @@ def require_writable(path: Path, *, force: bool) -> None:
 
 
 def write_page(path: Path, page: str, *, force: bool) -> None:
-    require_writable(path, force=force)
-    with _explained(path):
-        handle, name = tempfile.mkstemp(dir=path.parent, prefix=".spindle-graph-")  # mode 0600
-        try:
-            with os.fdopen(handle, "wb") as file:
-                file.write(page.encode())
-            Path(name).replace(path)
-        finally:
-            Path(name).unlink(missing_ok=True)
+    with _explained(path), drafted(path, lambda _: require_writable(path, force=force)) as file:
+        file.write(page.encode())
 
 
 def _is_ours(path: Path) -> bool:

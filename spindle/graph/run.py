@@ -1,6 +1,5 @@
 """From a scope to its page."""
 
-import os
 import warnings
 from dataclasses import dataclass
 from datetime import datetime
@@ -17,6 +16,7 @@ from spindle.recall.engine import Engine
 from spindle.recall.request import Request
 from spindle.results import Hit
 from spindle.settings import Settings
+from spindle.store.naming import resolved
 from spindle.store.scope import Scope
 
 _HITS = 5  # as many as `recall` gives
@@ -49,7 +49,7 @@ def draw(
     force: bool = False,
 ) -> Drawing:
     """It only reads the scope: the query's hits are not reinforced."""
-    target = Path(os.path.realpath(Path(path).expanduser()))  # `resolve` raises on a loop of links
+    target = Path(resolved(path))
     require_writable(target, force=force)  # now, since a large layout takes a while
     now, defaults, request = now.astimezone(settings.zone), settings.recall, None
     if query is not None:

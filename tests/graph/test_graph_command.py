@@ -110,3 +110,8 @@ def test_it_imports_neither_prefect_nor_the_widget(harbour):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0 and "spindle.graph.run" in imported
     assert not imported & {"prefect", "ipysigma", "IPython"}
+
+
+def test_a_home_that_does_not_exist_is_a_missing_folder(spindle, harbour):
+    done = spindle("graph", "~nobody-at-all/page.html", "--store", harbour.store)
+    assert done.returncode == 2 and "There is no folder" in done.stderr

@@ -2,14 +2,13 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 from spindle.errors import InvalidInput, SpindleError
-from spindle.store.commit import sync
+from spindle.store.drafts import drafted
 from spindle.store.naming import is_within, resolved
 
 Objection = Callable[[Path], str | None]  # why a file that exists should not be replaced
@@ -35,31 +34,27 @@ def replacing(
     path: Path, objection: Objection | None, *, keep_mode: bool = False
 ) -> Iterator[IO[bytes]]:
     """A file for its owner alone, which takes the place of `path` if the block ends well."""
-    draft = None
-    try:
-        before = _stamp(path)
-        if before and objection and (reason := objection(path)):
+
+    def require_no_objection() -> None:
+        if objection and (reason := objection(path)):
             raise _refusal(path, reason)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        descriptor, draft = tempfile.mkstemp(".tmp", ".spindle-export-", path.parent)
-        with os.fdopen(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if objection and _stamp(path) not in (before, None) and (reason := objection(path)):
-            raise _refusal(path, reason)  # somebody wrote it meanwhile
+
+    def approve(draft: Path) -> None:
+        if _stamp(path) not in (before, None):
+            require_no_objection()
         if keep_mode and before:
             shutil.copymode(path, draft)
-        Path(draft).replace(path)
-        with suppress(OSError):  # some network folders cannot be synced
-            sync(path.parent)
+
+    try:
+        if before := _stamp(path):
+            require_no_objection()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with drafted(path, approve) as file:
+            yield file
     except OSError as error:
         raise SpindleError(
             f"Cannot write {path}: {error.strerror}. Check the folder's permissions and space."
         ) from error
-    finally:
-        if draft:
-            Path(draft).unlink(missing_ok=True)
 
 
 def _stamp(path: Path) -> tuple[int, int, int] | None:
