@@ -6,28 +6,24 @@ from datetime import datetime
 from typing import Literal
 
 FoundBy = Literal["direct", "graph", "both"]
+Route = Literal["command", "task", "memory"]
+Stage = Literal["rule", "examples", "model", "default"]
+
+DOUBTFUL = 0.85  # a `confidence` below it is of a poor scan; a clean one scores above 0.9
 
 # The counts in an ingest's report.
 FILE_COUNTS = ("added", "updated", "moved", "restored", "archived", "unchanged")
 PASSAGE_COUNTS = ("passages_added", "passages_removed", "embedded", "contexts")
 # The counts in a night's, each the `action` of so many entries in its journal.
 NIGHT_COUNTS = (
-    *("added", "refined", "merged", "superseded", "linked", "separated", "pruned", "chained"),
-    *(
-        "closed",
-        "summarized",
-        "rewritten",
-        "withdrawn",
-        "reinforced",
-        "unlinked",
-        "archived",
-        "deleted",
-    ),
-)
+    "added", "refined", "merged", "superseded", "linked", "separated", "pruned", "chained",
+    "closed", "summarized", "rewritten", "withdrawn", "reinforced", "unlinked", "archived",
+    "deleted",
+)  # fmt: skip
 BACKFILL_COUNTS = (
-    *("reembedded", "read_again", "contexts", "rewritten"),
-    *("superseded", "merged", "refined", "separated"),
-)
+    "reembedded", "read_again", "contexts", "rewritten", "superseded", "merged", "refined",
+    "separated",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,8 +101,8 @@ class Context:
 class Turn:
     """What became of an observed turn."""
 
-    route: Literal["command", "task", "memory"]
-    stage: Literal["rule", "examples", "model", "default"]  # of the router, that decided it
+    route: Route
+    stage: Stage  # of the router, that decided it
     context: Context  # for the reply
     items: tuple[Item, ...] = ()  # what it stored or closed
     outcome: str | None = None  # for the user: what a command did, or why nothing was done

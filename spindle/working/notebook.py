@@ -26,9 +26,7 @@ from spindle.store.states import State
 from spindle.working import entries
 from spindle.working.detail import split_detail
 from spindle.working.router import Routing, kind_of
-
-_MOST_FINDINGS = 100
-_ONE_THOUGHT = 400  # characters; a longer turn stays an episode, beside what was found in it
+from spindle.working.router.findings import as_stored
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,10 +99,8 @@ class Notebook:
     def keep_turn(
         self, said: Said, detail: str | None, vector: Floats, routing: Routing, hits: Sequence[Hit]
     ) -> list[Item]:
-        """A short turn that is one task or fact is stored as that. Any other is an episode, and
-        what was found in it is stored beside it, to outlive it."""
-        id, now, findings = random_id(), self._clock(), routing.findings
-        is_one = len(findings) == 1 and len(said.text) <= _ONE_THOUGHT
+        id, now = random_id(), self._clock()
+        kind, findings = as_stored(routing.findings, said.text)
         labels = tags.of_author(said.author or said.role)
         shared = {
             "author": said.author or said.role,
@@ -114,11 +110,10 @@ class Notebook:
             "extractor": OBSERVED if said.role == "user" else RELAYED,
         }
         own = {*labels, tags.conversation(said.conversation), *[tags.QUESTION] * routing.asks}
-        kind = findings[0].kind if is_one else "episode"
         nodes = [
             note_row(id, kind, said.text, said.at, now, own, detail=detail, vector=vector, **shared)
         ]
-        for finding in () if is_one else findings[:_MOST_FINDINGS]:
+        for finding in findings:
             part = note_row(random_id(), finding.kind, finding.text, said.at, now, labels, **shared)
             nodes.append(part | {"vector": self._embedder.embed([finding.text])[0]})
 
@@ -127,17 +122,21 @@ class Notebook:
             for node in nodes:
                 entries.add_node(entry, node)
             entry.edges.extend(Edge(node["id"], "part_of", id) for node in nodes[1:])
-            with self._engine.view() as index:
-                last = index and [
-                    index.id(s) for s in lookup.latest_turns(index, said.conversation, 1)
-                ]
-            entries.associate(entry, hits, last[0] if last and said.conversation else None)
+            entries.associate(entry, hits, self._last_turn(said.conversation))
             return entry
 
         return self._add(compose, len(vector))
 
+    def _last_turn(self, conversation: str | None) -> str | None:
+        if conversation is None:
+            return None
+        with self._engine.view() as index:
+            last = index and [index.id(s) for s in lookup.latest_turns(index, conversation, 1)]
+        return last[0] if last else None
+
     def _named(self, replaces: object, links: Sequence[tuple[str, object]]) -> Item | None:
-        """What a note replaces. An unknown id is refused here, before anything is made on disk."""
+        """What a note replaces. An unknown id is refused here, before anything is made on disk.
+        `_tie` looks again under the inbox's lock, since another note may have come between."""
         if replaces is None and not links:
             return None
         with self._engine.view() as index:

@@ -25,13 +25,11 @@ from spindle.store.passages import with_context
 from spindle.store.states import State
 from spindle.working.detail import split_detail
 from spindle.working.entries import add_node
-from spindle.working.router import Finding, is_chatter, kind_of
-from spindle.working.router.findings import find
-from spindle.working.router.kinds import is_question
+from spindle.working.router import Finding, kind_of
+from spindle.working.router.findings import as_stored, find
+from spindle.working.router.kinds import only_asks
 from spindle.working.router.own_words import own_words
 
-_ONE_THOUGHT = 400  # characters; a longer turn stays an episode, beside what was found in it
-_MOST_FINDINGS = 100
 _ANOTHER_YEAR = timedelta(days=400)
 
 
@@ -117,7 +115,7 @@ def _kind(entry: Entry) -> str:
     return entry.kind or kind_of(text.replace("**", ""))
 
 
-def _read_turn(turn: Entry, prose: str) -> tuple[str, list[Finding], bool]:
+def _read_turn(turn: Entry, prose: str) -> tuple[str, Sequence[Finding], bool]:
     """Its kind, what is to be stored beside it, and whether it only asks.
 
     It makes no task: what was to do in an old conversation would stay open for good.
@@ -125,11 +123,8 @@ def _read_turn(turn: Entry, prose: str) -> tuple[str, list[Finding], bool]:
     if turn.role != "user":
         return "episode", [], False
     words = own_words(turn.text)
-    findings = [each for each in find(words.sentences) if each.kind != "task"][:_MOST_FINDINGS]
-    if len(findings) == 1 and len(prose) <= _ONE_THOUGHT:
-        return findings[0].kind, [], False
-    said = [sentence for sentence in words.sentences if not is_chatter(sentence.text)]
-    return "episode", findings, bool(said) and not words.pasted and all(map(is_question, said))
+    kind, beside = as_stored([each for each in find(words.sentences) if each.kind != "task"], prose)
+    return kind, beside, kind == "episode" and only_asks(words)
 
 
 def _told(node: dict[str, Any], entry: Entry) -> dict[str, Any]:

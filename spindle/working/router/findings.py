@@ -8,6 +8,8 @@ from spindle.working.router.routing import Finding
 from spindle.working.router.sentence import Sentence
 
 _SMALL_TALK = 3  # sentences, from which a turn that shows feeling is taken for small talk
+_ONE_THOUGHT = 400  # characters
+_MOST_KEPT = 100  # findings of a turn
 _BETWEEN_TASKS = re.compile(r"[,;] (?:and |then |và |rồi )?")
 
 
@@ -32,6 +34,14 @@ def find(sentences: Sequence[Sentence]) -> Iterator[Finding]:
             yield from (Finding(kind, task) for task in _tasks(sentence))
         elif kind := kind or durable_kind(sentence, troubled=troubled):
             yield Finding(kind, sentence.text)
+
+
+def as_stored(findings: Sequence[Finding], turn: str) -> tuple[str, Sequence[Finding]]:
+    """A turn's kind, and what is stored beside it. A short turn that is one task or fact is stored
+    as that. Any other is an episode, which what was found in it outlives."""
+    if len(findings) == 1 and len(turn) <= _ONE_THOUGHT:
+        return findings[0].kind, ()
+    return "episode", findings[:_MOST_KEPT]
 
 
 def _items(rest: Sequence[Sentence]) -> list[Sentence]:

@@ -1,6 +1,7 @@
 """What kind of thing a sentence says, by rules alone."""
 
-from spindle.working.router.own_words import LONGEST_TYPED, own_words
+from spindle.working.router.chatter import is_chatter
+from spindle.working.router.own_words import LONGEST_TYPED, OwnWords, own_words
 from spindle.working.router.routing import WORK_KINDS, Kind
 from spindle.working.router.sentence import Sentence
 
@@ -65,6 +66,12 @@ def is_labelled(sentence: Sentence) -> bool:
 
 def is_solution(sentence: Sentence, *, troubled: bool) -> bool:
     return sentence.opens("solution") or (troubled and sentence.has("remedy"))
+
+
+def only_asks(words: OwnWords) -> bool:
+    """Whether a turn, but for its chatter, is nothing but questions."""
+    said = [sentence for sentence in words.sentences if not is_chatter(sentence.text)]
+    return bool(said) and not words.pasted and all(map(is_question, said))
 
 
 def is_question(sentence: Sentence) -> bool:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Route = Literal["command", "task", "memory"]
-Stage = Literal["rule", "examples", "model", "default"]
+from spindle.results import Route, Stage
+
 CommandName = Literal["remember", "forget", "done"]
 Kind = Literal["task", "milestone", "decision", "fact", "preference", "solution"]
 

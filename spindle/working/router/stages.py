@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 
 from spindle.models.embedder import Embedder, Vectors
+from spindle.results import Stage
 from spindle.working.router.chatter import is_chatter
 from spindle.working.router.commands import command_in
 from spindle.working.router.examples import Examples
 from spindle.working.router.findings import find
-from spindle.working.router.kinds import is_question
+from spindle.working.router.kinds import is_question, only_asks
 from spindle.working.router.own_words import own_words
-from spindle.working.router.routing import WORK_KINDS, Finding, Kind, Routing, Stage
+from spindle.working.router.routing import WORK_KINDS, Finding, Kind, Routing
 from spindle.working.router.sentence import Sentence
 
 _MARGIN = 0.04  # cosine; a smaller lead over "memory" comes as easily from the topic alone
@@ -43,7 +44,7 @@ class Router:
         said = [sentence for sentence in words.sentences if not is_chatter(sentence.text)]
         statements = [sentence for sentence in said if not is_question(sentence)]
         if not statements:
-            return Routing("memory", "rule", asks=bool(said) and not words.pasted)
+            return Routing("memory", "rule", asks=only_asks(words))
         if words.pasted or len(words.sentences) > _MOST_SENTENCES:
             return Routing("memory", "default")
         return self._weigh(text, statements, vector, judge)
