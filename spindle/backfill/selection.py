@@ -6,7 +6,7 @@ from datetime import datetime
 import polars as pl
 
 from spindle.errors import InvalidInput
-from spindle.store.naming import named_passages
+from spindle.store.naming import named_memories
 from spindle.store.removal import summaries_over
 from spindle.store.snapshot import Snapshot
 
@@ -32,7 +32,7 @@ class Selection:
     def nodes(self, snapshot: Snapshot) -> pl.DataFrame:
         rows = snapshot.rows("nodes", _COLUMNS)
         if self.source is not None:
-            ids, _ = named_passages(snapshot, self.source)
+            ids, _, _ = named_memories(snapshot, self.source)
             rows = rows.filter(pl.col("id").is_in([*ids, *summaries_over(snapshot, ids)]))
         when = pl.coalesce("at", "stored_at").dt.epoch("us") / 1e6
         if self.since:

@@ -8,12 +8,11 @@ from rich.text import Text
 from spindle.cli.terminal import out, plain, print_wrapped, short_path
 from spindle.language.normalise import one_line
 from spindle.recall.reasons import chain, verb
-from spindle.results import Hit, Item, Usage
+from spindle.results import DOUBTFUL, Hit, Item, Usage
 
 _EXCERPT = 600  # characters of a hit; `show` prints it all
 _HARD_WRAP = re.compile(r"(?<=[\w,])\n(?=[a-zà-ỹ](?![.)]))")
 _LINKS = 20  # that `show` prints
-_DOUBTFUL = 0.85  # OCR confidence
 
 
 def origin(item: Item) -> str:
@@ -26,7 +25,7 @@ def origin(item: Item) -> str:
     elif lines and not item.ref:
         parts.append(_range("line", *lines))
     parts += [item.author, f"{item.at:%Y-%m-%d}" if item.at else None]
-    parts.append(f"OCR {item.confidence:.0%} sure" if item.confidence < _DOUBTFUL else None)
+    parts.append(f"OCR {item.confidence:.0%} sure" if item.confidence < DOUBTFUL else None)
     parts += [item.status if item.status != "active" else None, "pinned" * item.pinned]
     return ", ".join(part for part in parts if part)
 

@@ -70,13 +70,15 @@ def named(
     only_imported = set(files.values()) - {clean(source.path) for source in sources}
     stand_ins = [Source("", path, None, "") for path in sorted(only_imported)]
     is_label = is_label and given not in files.values()
-    found = sources_named(name, [*sources, *stand_ins], is_label=is_label)
+    found = _sources_named(name, [*sources, *stand_ins], is_label=is_label)
     paths = {clean(source.path) for source in found}
     imported = [label for label, path in files.items() if path in paths]
     return [source for source in found if source.id], [given, *imported]
 
 
-def sources_named(name: str | Path, sources: Collection[Source], *, is_label: bool) -> list[Source]:
+def _sources_named(
+    name: str | Path, sources: Collection[Source], *, is_label: bool
+) -> list[Source]:
     """The sources at or under a path, or else the one whose path ends so.
 
     `is_label` says that records have this `source`. It then means those and no file: a
@@ -98,16 +100,13 @@ def sources_named(name: str | Path, sources: Collection[Source], *, is_label: bo
     return found
 
 
-def named_passages(snapshot: Snapshot, name: str | Path) -> tuple[list[str], list[Source]]:
-    """The ids of the memories that a name means, and the sources that it means whole."""
-    ids, sources, _ = named_memories(snapshot, name, ())
-    return ids, sources
-
-
 def named_memories(
-    snapshot: Snapshot, name: str | Path, quoted: Collection[str]
+    snapshot: Snapshot, name: str | Path, quoted: Collection[str] = ()
 ) -> tuple[list[str], list[Source], list[str]]:
-    """Also the labels that it means. Of those that are `quoted`, only summaries may be left."""
+    """The ids of the memories that a name means, the sources that it means whole, and its labels.
+
+    Of the labels that are `quoted`, only summaries may be left.
+    """
     given = clean(str(name))
     is_label = given in quoted or not snapshot.rows("nodes", ["id"], source=[given]).is_empty()
     known = {*snapshot.rows("nodes", ["source"], source_id=None)["source"].unique(), *quoted}

@@ -13,7 +13,16 @@ _RECENT_SUMMARIES = 5
 # Sections take turns of this many lines, so that hundreds of facts leave room for a solution.
 _TURN = 5
 _COLUMNS = (
-    *("id", "text", "detail", "key", "title", "author", "at", "stored_at", "index", "source_id"),
+    "id",
+    "text",
+    "detail",
+    "key",
+    "title",
+    "author",
+    "at",
+    "stored_at",
+    "index",
+    "source_id",
 )
 
 

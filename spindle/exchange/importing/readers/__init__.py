@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from spindle.errors import Unreadable
+from spindle.exchange.exporting.markdown import MARK
 from spindle.exchange.importing.entry import Reading
 from spindle.exchange.importing.readers.json import is_json, read_json
 from spindle.exchange.importing.readers.markdown import read_markdown
@@ -11,8 +12,6 @@ from spindle.exchange.importing.readers.sqlite import MAGIC, read_sqlite
 from spindle.ingest.limits import MILLION, require_within
 from spindle.ingest.readers.decoding import SAMPLE_BYTES, decode, is_text
 from spindle.ingest.readers.nesting import require_shallow_markdown
-
-_OWN_EXPORT = "<!-- Written by spindle export"
 
 
 def read(path: Path, reading: Reading) -> None:
@@ -35,7 +34,7 @@ def read(path: Path, reading: Reading) -> None:
     else:
         decoded = decode(data)
         reading.warnings += decoded.warnings
-        if decoded.text.lstrip().startswith(_OWN_EXPORT):
+        if decoded.text.lstrip().startswith(MARK):
             reading.warnings.append("skipped: Spindle exported it, and never stores its own output")
             return
         if is_json(decoded.text):

@@ -16,12 +16,12 @@ from spindle.ingest.readers.pages.ocr.queue import Scan
 from spindle.ingest.readers.pages.page import Page, mean_confidence
 from spindle.language.normalise import fold
 from spindle.language.terms import WORD
+from spindle.results import DOUBTFUL
 
 LONGEST_SIDE = 2000  # pixels; providers scale a larger picture down
 
 _QUALITY = 90
-_SURE = 0.85  # the confidence from which the usual reading can check a model's
-_TELLING = 10  # words that it needs for that
+_TELLING = 10  # words that the usual reading needs, to check a model's by
 _MOST_LACKING = 0.3  # of them; running headers and OCR's slips make up less
 _BOTH = (
     "the model left out much of the text, so the page is stored both as it and as Spindle read it"
@@ -47,7 +47,7 @@ def merged(vision: Vision, page: Page) -> Page:
     made_by = vision.made_by
     words = set(WORD.findall(fold(page.text)))
     lacking = words.difference(*(WORD.findall(fold(block.text)) for block in blocks))
-    is_sure = mean_confidence(page.lines) >= _SURE and len(words) >= _TELLING
+    is_sure = mean_confidence(page.lines) >= DOUBTFUL and len(words) >= _TELLING
     if not is_sure or len(lacking) <= _MOST_LACKING * len(words):
         return Page(page.number, blocks=blocks, extractor=made_by, scanned=True)
     return replace(page, blocks=blocks, extractor=f"{page.extractor}+{made_by}", warning=_BOTH)
