@@ -3,8 +3,7 @@
 import errno
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Annotated
 
@@ -30,27 +29,16 @@ from spindle.cli import (
     sleep,
 )
 from spindle.cli.serve.command import serve
-from spindle.cli.terminal import complain, warn
+from spindle.cli.terminal import complain, if_stopped, warn
 from spindle.errors import InvalidInput, SpindleError, SpindleWarning
 
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 
-
-@contextmanager
-def _if_stopped(advice: str) -> Iterator[None]:
-    """Whoever presses Ctrl-C during a write wants to know what became of it."""
-    try:
-        yield
-    except KeyboardInterrupt:
-        warn(f"Stopped. {advice}")
-        raise
-
-
-_noting = _if_stopped("It is stored whole or not at all; `spindle list` shows which.")
-_changing = _if_stopped("The change is stored whole or not at all; `spindle show` tells which.")
-_forgetting = _if_stopped("The text may still be on disk; forget it again, with --yes.")
-_sleeping = _if_stopped("A night is stored whole or not at all; sleep again to be sure of it.")
-_undoing = _if_stopped("A night is undone whole or not at all; `spindle list runs` shows which.")
+_noting = if_stopped("It is stored whole or not at all; `spindle list` shows which.")
+_changing = if_stopped("The change is stored whole or not at all; `spindle show` tells which.")
+_forgetting = if_stopped("The text may still be on disk; forget it again, with --yes.")
+_sleeping = if_stopped("A night is stored whole or not at all; sleep again to be sure of it.")
+_undoing = if_stopped("A night is undone whole or not at all; `spindle list runs` shows which.")
 
 app = typer.Typer(
     help="Long-term memory for agents and document collections.",

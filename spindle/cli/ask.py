@@ -24,7 +24,7 @@ def ask(
     with options.open_memory(store, scope, config) as memory:
         answer = memory.ask(" ".join(question), deep=deep)
         if memory.scope not in scope_names(memory.store):
-            err.print(options.nothing_found(memory), soft_wrap=True)
+            options.say_nothing_found(memory)
     if json:
         print_json(answer)
         return

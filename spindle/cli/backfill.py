@@ -8,12 +8,7 @@ import typer
 from spindle.cli import options
 from spindle.cli.display import print_outcome, print_usage
 from spindle.cli.prefect_runner import finish, run_flow
-from spindle.cli.terminal import (
-    counted,
-    out,
-    progress_bars,
-    resumable,
-)
+from spindle.cli.terminal import counted, out, progress_bars, resumable
 from spindle.results import Report
 
 if TYPE_CHECKING:
@@ -50,7 +45,6 @@ def backfill(
     from spindle.backfill.run import Backfill
     from spindle.backfill.selection import Selection
     from spindle.clock import system_clock
-    from spindle.store.scope import Scope
 
     started = time.monotonic()
     with (
@@ -58,7 +52,7 @@ def backfill(
         progress_bars("looking for work" if direct else "starting Prefect"),
         options.open_memory(store, scope, config) as memory,
     ):
-        where = Scope.at(memory.store, memory.scope)
+        where = options.scope_of(memory)
         times = {
             "since": options.moment(since, memory, "--since"),
             "before": options.moment(before, memory, "--before"),

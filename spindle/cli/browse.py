@@ -9,7 +9,7 @@ from rich.text import Text
 from spindle.cli import options
 from spindle.cli.display import print_item, summary_line
 from spindle.cli.morning import headline, print_night
-from spindle.cli.terminal import counted, err, out, plain, print_json, short_path, warn
+from spindle.cli.terminal import counted, out, plain, print_json, short_path, warn
 from spindle.errors import NotFound
 from spindle.results import Item, Report
 
@@ -61,14 +61,14 @@ def list_(
 ) -> None:
     """List a scope's items, sources or nights, or the store's scopes."""
     from spindle.store.items import describe_sources
-    from spindle.store.scope import Scope, scope_names
+    from spindle.store.scope import scope_names
 
     with options.open_memory(store, scope, config) as memory:
         found: list[tuple[object, Text]]
         if what is What.SCOPES:
             found = [(name, plain(name)) for name in scope_names(memory.store)]
         elif what is What.SOURCES:
-            rows = Scope.at(memory.store, memory.scope).read(describe_sources) or []
+            rows = options.scope_of(memory).read(describe_sources) or []
             found = [(row, _source_line(**row)) for row in rows]
         elif what is What.RUNS:
             found = _nights(memory)
@@ -76,7 +76,7 @@ def list_(
             items = memory.items(kind=kind, status=status, source=source)
             found = [(item, summary_line(item)) for item in items]
         if not found:
-            err.print(options.nothing_found(memory), soft_wrap=True)
+            options.say_nothing_found(memory)
     if json:
         print_json([value for value, _ in found])
     elif found:
@@ -85,13 +85,11 @@ def list_(
 
 def _item_or_night(id: str, memory: "Memory") -> Item | Report:
     from spindle.sleep.report import past_report
-    from spindle.store.scope import Scope
 
     try:
         return memory.get(id)
     except NotFound:
-        scope = Scope.at(memory.store, memory.scope)
-        if night := scope.read(lambda snapshot: past_report(snapshot, id)):
+        if night := options.scope_of(memory).read(lambda snapshot: past_report(snapshot, id)):
             return night
         raise
 
@@ -99,9 +97,8 @@ def _item_or_night(id: str, memory: "Memory") -> Item | Report:
 def _nights(memory: "Memory") -> list[tuple[object, Text]]:
     from spindle.store.journal import read_runs
     from spindle.store.marks import last_failure
-    from spindle.store.scope import Scope
 
-    scope = Scope.at(memory.store, memory.scope)
+    scope = options.scope_of(memory)
     runs = [
         (r.id, r.at, r.status, r.counts, headline(r.counts)) for r in scope.read(read_runs) or ()
     ]

@@ -26,9 +26,10 @@ def context(
             asked, budget, conversation=conversation, deep=deep, reinforce=reinforce
         )
         if not found.items:
-            cramped = memory.context(asked, deep=deep, reinforce=False).items
-            cause = f"Nothing fits in {counted(budget, 'token')}." if cramped else None
-            err.print(cause or options.nothing_found(memory), soft_wrap=True)
+            if memory.context(asked, deep=deep, reinforce=False).items:
+                err.print(f"Nothing fits in {counted(budget, 'token')}.")
+            else:
+                options.say_nothing_found(memory)
     if json:
         print_json(found)
     elif found.items:

@@ -34,11 +34,10 @@ def evaluate(
     from spindle.models.embedder import load_embedder
     from spindle.recall.engine import Engine
     from spindle.recall.unenriched import unenriched
-    from spindle.store.scope import Scope
 
     memory = options.open_memory(store, scope, config)
     questions, failures = evaluation.read_queries(queries)
-    address = Scope.at(memory.store, memory.scope)
+    address = options.scope_of(memory)
     if address.head() is None:
         raise NotFound(options.nothing_found(memory))
     if unknown := evaluation.unknown_gold(address, questions):

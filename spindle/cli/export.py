@@ -40,7 +40,7 @@ def export(
 
 def _contents(report: Report) -> str:
     counts = report.counts
-    memories = f"{counts['memories']:,} {'memory' if counts['memories'] == 1 else 'memories'}"
+    memories = counted(counts["memories"], "memory", "memories")
     if "tokens" in counts:
         more = f"; {counts['left_out']:,} left out, which a larger --budget takes in"
         return (

@@ -46,7 +46,6 @@ def forget(
 def _described(memory: "Memory", id: str | None, source: str | None) -> str:
     """What no lookup finds may still have left something: a purge that was cut short, a summary,
     or a model's replies."""
-    from spindle.store.scope import Scope
 
     try:
         if id:
@@ -54,7 +53,7 @@ def _described(memory: "Memory", id: str | None, source: str | None) -> str:
             return f"“{one_line(item.text, 60)}” ({origin(item)})"
         kinds = [item.kind for item in memory.items(source=source)]
     except NotFound:
-        head = Scope.at(memory.store, memory.scope).head()
+        head = options.scope_of(memory).head()
         if id and not (head and head.purge_due):
             raise
         return f"whatever is left of {id or source}"

@@ -31,10 +31,10 @@ def graph(
     import webbrowser
 
     from spindle.graph.run import EmptyScope, draw
-    from spindle.store.scope import Scope, scope_names
+    from spindle.store.scope import scope_names
 
     with options.open_memory(store, scope, config) as memory, err.status("Drawing"):
-        at = Scope.at(memory.store, memory.scope)
+        at = options.scope_of(memory)
         try:
             drawing = draw(
                 at, memory.settings, system_clock(), path, query=query, deep=deep, force=force
@@ -48,7 +48,7 @@ def graph(
     if json:
         print_json(drawing)
     else:
-        memories = f"{drawing.memories:,} {'memory' if drawing.memories == 1 else 'memories'}"
+        memories = counted(drawing.memories, "memory", "memories")
         counts = f"{counted(drawing.concepts, 'concept')} and {counted(drawing.edges, 'edge')}"
         lit = f", with {counted(len(drawing.hits), 'hit')} lit" * bool(drawing.hits)
         err.print(f"Drew {memories}, {counts}{lit}.", soft_wrap=True)

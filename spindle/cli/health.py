@@ -9,7 +9,7 @@ from rich.text import Text
 
 import spindle
 from spindle.cli import options
-from spindle.cli.terminal import err, out, plain, print_json, print_wrapped, progress_bars
+from spindle.cli.terminal import out, plain, print_json, print_wrapped, progress_bars
 from spindle.results import Stats
 
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
@@ -26,7 +26,7 @@ def stats(
     with options.open_memory(store, scope, config) as memory:
         figures = memory.stats()
         if figures.embedder is None:
-            err.print(options.nothing_found(memory), soft_wrap=True)
+            options.say_nothing_found(memory)
     if json:
         print_json(figures)
     elif figures.embedder:

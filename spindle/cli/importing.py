@@ -9,12 +9,7 @@ import typer
 from spindle.cli import options
 from spindle.cli.display import print_outcome
 from spindle.cli.prefect_runner import finish, run_flow
-from spindle.cli.terminal import (
-    counted,
-    out,
-    progress_bars,
-    resumable,
-)
+from spindle.cli.terminal import counted, out, progress_bars, resumable
 from spindle.results import Report
 
 

@@ -9,7 +9,7 @@ from rich.text import Text
 from spindle.cli import options
 from spindle.cli.display import summary_line
 from spindle.cli.terminal import err, out, plain, print_json
-from spindle.errors import InvalidInput, Unreadable
+from spindle.errors import InvalidInput
 
 _Words = Annotated[list[str], typer.Argument(help="The text, or - to read it from stdin.")]
 _At = Annotated[
@@ -91,10 +91,7 @@ def given_text(words: list[str]) -> str:
         return " ".join(words)
     from spindle.ingest.readers.decoding import decode
 
-    try:
-        return decode(sys.stdin.buffer.read()).text
-    except Unreadable as error:
-        raise InvalidInput(f"Cannot read stdin: {error}.") from None
+    return decode(sys.stdin.buffer.read()).text
 
 
 def _link(given: str) -> tuple[str, str]:

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import spindle
-from spindle.cli.terminal import warn
+from spindle.cli.terminal import err, plain, warn
 from spindle.errors import InvalidInput
 
 if TYPE_CHECKING:
     from spindle import Memory
+    from spindle.store import scope as scopes
 
 _PANEL = "Which memory"
 
@@ -42,6 +43,7 @@ Conversation = Annotated[
     str | None, typer.Option(metavar="NAME", help="Its last turns tip recall toward their subject.")
 ]
 Budget = Annotated[int, typer.Option(help="The context has at most this many tokens.")]
+Limit = Annotated[int, typer.Option("--limit", "-n", help="At most this many hits.")]
 Deep = Annotated[bool, typer.Option("--deep", help="Search the archive too.")]
 Reinforce = Annotated[
     bool, typer.Option(help="What is found regains its energy at the next night.")
@@ -58,18 +60,35 @@ Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show Prefect's l
 def open_memory(store: str | None, scope: str | None, config: str | None) -> "Memory":
     """Nobody watches a night, so every command tells of one that failed."""
     from spindle.store.marks import last_failure
-    from spindle.store.scope import Scope
 
+    _import_igraph_without_plotting()
     memory = spindle.Memory(
         settings=spindle.Settings.given(store=store, scope=scope, config=config)
     )
     if sys.platform != "win32" and threading.current_thread() is threading.main_thread():
         signal.siginterrupt(signal.SIGINT, True)  # importing polars has made waits deaf to Ctrl-C
-    if failed := last_failure(Scope.at(memory.store, memory.scope).folder):
+    if failed := last_failure(scope_of(memory).folder):
         when = f"{failed.at.astimezone(memory.settings.zone):%Y-%m-%d %H:%M %Z}"
         advice = " `spindle sleep` runs one now." * ("`spindle " not in failed.cause)
         warn(f"The night of {when} failed. {failed.cause}{advice}")
     return memory
+
+
+def _import_igraph_without_plotting() -> None:
+    """igraph loads matplotlib wherever it finds it, which would slow every cold start."""
+    if "matplotlib" in sys.modules:
+        return
+    sys.modules["matplotlib"] = None  # type: ignore[assignment]
+    try:
+        import igraph  # noqa: F401
+    finally:
+        del sys.modules["matplotlib"]
+
+
+def scope_of(memory: "Memory") -> "scopes.Scope":
+    from spindle.store.scope import Scope
+
+    return Scope.at(memory.store, memory.scope)
 
 
 def moment(given: str | None, memory: "Memory", option: str = "--at") -> datetime | None:
@@ -84,16 +103,20 @@ def moment(given: str | None, memory: "Memory", option: str = "--at") -> datetim
         raise InvalidInput(f"Bad {option}: {error}") from None
 
 
+def say_nothing_found(memory: "Memory") -> None:
+    err.print(plain(nothing_found(memory)), soft_wrap=True)
+
+
 def nothing_found(memory: "Memory") -> str:
     """A mistyped store or scope must not look like a question without an answer."""
     from spindle.store.scope import scope_names
 
-    scopes = scope_names(memory.store)
-    if memory.scope in scopes:
+    names = scope_names(memory.store)
+    if memory.scope in names:
         return "Nothing in memory matches."
     others = (
-        f" It has the scopes: {', '.join(scopes)}."
-        if scopes
+        f" It has the scopes: {', '.join(names)}."
+        if names
         else " `spindle ingest` and `remember` fill it."
     )
     return f"The store {memory.store} has nothing in scope {memory.scope!r}.{others}"

@@ -7,7 +7,7 @@ import typer
 
 from spindle.cli import options
 from spindle.cli.display import print_hit
-from spindle.cli.terminal import err, print_json
+from spindle.cli.terminal import print_json
 
 _FILTERS = "Filters"
 _FORMATS = ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"]
@@ -17,7 +17,7 @@ def recall(
     question: Annotated[
         list[str], typer.Argument(help="In any words, with or without diacritics.")
     ],
-    limit: Annotated[int, typer.Option("--limit", "-n", help="At most this many hits.")] = 5,
+    limit: options.Limit = 5,
     alpha: Annotated[
         float | None, typer.Option(help="Similarity's share of the score; 1 leaves the graph out.")
     ] = None,
@@ -68,7 +68,7 @@ def recall(
             before=before,
         )
         if not hits:
-            err.print(options.nothing_found(memory), soft_wrap=True)
+            options.say_nothing_found(memory)
     if json:
         print_json(hits)
         return

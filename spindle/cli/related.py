@@ -8,7 +8,7 @@ import typer
 from spindle.cli import options
 from spindle.cli.display import print_hit
 from spindle.cli.notes import given_text
-from spindle.cli.terminal import err, print_json
+from spindle.cli.terminal import print_json
 from spindle.errors import InvalidInput, Unreadable
 
 
@@ -22,7 +22,7 @@ def related(
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Leave this out. Repeatable.")
     ] = None,
-    limit: Annotated[int, typer.Option("--limit", "-n", help="At most this many hits.")] = 5,
+    limit: options.Limit = 5,
     min_score: Annotated[
         float | None, typer.Option(help="Drop hits below this.", show_default="0.4")
     ] = None,
@@ -43,7 +43,7 @@ def related(
             body, title, url, limit=limit, min_score=min_score, exclude=exclude or ()
         )
         if not hits:
-            err.print(options.nothing_found(memory), soft_wrap=True)
+            options.say_nothing_found(memory)
     if json:
         print_json(hits)
         return

@@ -7,7 +7,7 @@ import typer
 from spindle.cli import options
 from spindle.cli.morning import print_night, print_undone
 from spindle.cli.prefect_runner import print_run_url, run_flow
-from spindle.cli.terminal import err, print_json, progress_bars, warn
+from spindle.cli.terminal import print_json, progress_bars, warn
 
 
 def sleep(
@@ -32,7 +32,7 @@ def sleep(
     stages = chosen_stages(only) if only else None
     with options.open_memory(store, scope, config) as memory:
         if is_empty := memory.scope not in scope_names(memory.store):
-            err.print(options.nothing_found(memory), soft_wrap=True)
+            options.say_nothing_found(memory)
         with progress_bars("sleeping"):
             if direct or is_empty:
                 report = memory.sleep(dry_run, stages=stages)

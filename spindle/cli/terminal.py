@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
@@ -64,17 +64,22 @@ def short_path(text: str) -> str:
     return text.removeprefix(str(Path.cwd() / "_")[:-1]) if Path.cwd().name else text
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 @contextmanager
-def resumable(command: str) -> Iterator[None]:
+def if_stopped(advice: str) -> Iterator[None]:
+    """Whoever presses Ctrl-C during a write wants to know what became of it."""
     try:
         yield
     except KeyboardInterrupt:
-        warn(f"Stopped. What was committed is stored; {command} again to go on from there.")
+        warn(f"Stopped. {advice}")
         raise
+
+
+def resumable(command: str) -> AbstractContextManager[None]:
+    return if_stopped(f"What was committed is stored; {command} again to go on from there.")
 
 
 class _Bars:

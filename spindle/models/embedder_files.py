@@ -6,6 +6,7 @@ its list of files is kept in the Hub's cache beside them.
 
 import json
 import logging
+import re
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +17,8 @@ from spindle.errors import SpindleError
 
 _LISTING = "spindle-files.json"
 _LISTING_TIMEOUT = 10  # seconds; the Hub's client would wait for ever
+# A model's own files name others. One that could lead out of the cache is the client's to refuse.
+_ESCAPING = re.compile(r"^/|[\\:]|\.\.")
 
 
 class ModelFiles:
@@ -40,16 +43,14 @@ class ModelFiles:
     def names(self) -> list[str]:
         if self.folder:
             return _names_under(self.folder)
-        hub = _hub()
-        cache = Path(hub.constants.HF_HUB_CACHE, f"models--{self.model.replace('/', '--')}")
+        cache = self._cache
         with suppress(OSError, ValueError):  # not kept yet, or cut short
             return list(json.loads((cache / _LISTING).read_bytes()))
         try:
-            about = hub.model_info(self.model, timeout=_LISTING_TIMEOUT)
+            about = _hub().model_info(self.model, timeout=_LISTING_TIMEOUT)
         except Exception as error:  # the Hub's or its HTTP client's
             with suppress(OSError):  # another program may have downloaded it
-                revision = (cache / "refs" / "main").read_text()
-                return _names_under(cache / "snapshots" / revision)
+                return _names_under(self._snapshot())
             raise self._unreachable("the list of files", error) from error
         names = [file.rfilename for file in about.siblings or []]
         with suppress(OSError):  # a read-only cache costs only this request
@@ -78,11 +79,21 @@ class ModelFiles:
             raise damaged(path) from error
 
     def _cached(self, name: str) -> Path | None:
-        try:
-            found = _hub().try_to_load_from_cache(self.model, name)
-        except ValueError as error:  # no repository or file could have that name
-            raise self._unreachable(name, error) from error
-        return Path(found) if isinstance(found, str) else None
+        """Not by the Hub's client, whose import would slow every cold start."""
+        with suppress(OSError, ValueError):
+            if not _ESCAPING.search(name) and (path := self._snapshot() / name).is_file():
+                return path
+        return None
+
+    def _snapshot(self) -> Path:
+        return self._cache / "snapshots" / (self._cache / "refs" / "main").read_text()
+
+    @cached_property
+    def _cache(self) -> Path:
+        telemetry.opt_out()
+        from huggingface_hub.constants import HF_HUB_CACHE
+
+        return Path(HF_HUB_CACHE, f"models--{self.model.replace('/', '--')}")
 
     def _unreachable(self, what: str, error: Exception) -> SpindleError:
         return SpindleError(
@@ -103,7 +114,6 @@ def _names_under(folder: Path) -> list[str]:
 def _hub() -> Any:
     telemetry.opt_out()
     import huggingface_hub
-    import huggingface_hub.constants
     import huggingface_hub.utils  # which sets its logger's level, so it goes first
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)

@@ -124,3 +124,18 @@ main(["recall", "otters", "--store", sys.argv[1]])
         text=True,
     )
     assert OTTERS in done.stdout and done.stdout.endswith("loaded:\n")
+
+
+def test_a_recall_loads_nothing_that_writes_downloads_or_plots(ferry):
+    command = [sys.executable, "-X", "importtime", "-m", "spindle", "recall", "fog"]
+    where = ["--store", ferry.store, "--no-reinforce"]
+    done = subprocess.run([*command, *where], capture_output=True, text=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.returncode == 0 and "spindle.recall.engine" in imported
+    assert not imported & {
+        "huggingface_hub.file_download",
+        "matplotlib.figure",
+        "spindle.ingest",
+        "spindle.store.erasure",
+        "spindle.working.router",
+    }

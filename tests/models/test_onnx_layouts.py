@@ -14,6 +14,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from spindle import SpindleError
 from spindle.models.embedder import load_embedder
+from spindle.models.embedder_files import ModelFiles
 from spindle.settings import EmbedderSettings
 
 WORDS = ["[UNK]", "[CLS]", "[SEP]", "cat", "dog", "search_query", "search_document"]
@@ -214,3 +215,18 @@ def test_a_broken_download_is_finished_and_then_the_hub_is_left_alone(hub, tmp_p
         assert done.returncode == 0, done.stderr
         assert json.loads(done.stdout) == expected("cat", pool)
     assert requests == []
+
+
+def test_a_name_that_leads_out_of_the_cache_finds_nothing_there(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    cache = tmp_path / "models--a--b"
+    for name, text in {
+        "refs/main": "1",
+        "snapshots/1/a.txt": "",
+        "spindle-files.json": "[]",
+    }.items():
+        (cache / name).parent.mkdir(parents=True, exist_ok=True)
+        (cache / name).write_text(text)
+    files = ModelFiles("a/b")
+    assert files.has("a.txt")
+    assert not files.has("../../refs/main") and not files.has(str(cache / "refs" / "main"))
