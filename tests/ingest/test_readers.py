@@ -62,6 +62,8 @@ BAD_FILES = [
     ("a.docx", OLE + "WordDocument\0".encode("utf-16-le"), r"save it as \.docx"),
     ("a.ppt", OLE, r"save it as \.pptx"),
     ("a.doc", rb"{\rtf1 secret}", r"save it as \.docx"),
+    ("a.avif", b"\0\0\0\x20ftypavif\0\0\0\0secret", "AVIF .* save it as JPEG"),
+    ("a.jp2", b"\0\0\0\x0cjP  \r\n\x87\nsecret", "JPEG 2000 .* save it as JPEG"),
     ("a.odt", zipped({"mimetype": "application/vnd.oasis.opendocument.text"}), r"as \.docx"),
     ("a.zip", zipped({"a.md": "secret"}), "unpack"),
     ("a.jsonl.gz", gzip.compress(b"secret"), "unpack"),

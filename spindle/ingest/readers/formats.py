@@ -17,13 +17,14 @@ TextFormat = Literal["markdown", "html", "json", "jsonl", "csv", "code", "text"]
 PDF_HEADER_BYTES = 1024  # viewers accept this much junk before "%PDF-"
 
 _IMAGE = re.compile(
-    rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|II[*+]\x00|MM\x00[*+]|BM.{4}\x00{4}|RIFF.{4}WEBP"
-    rb"|.{4}ftypavif|\x00{3}\x0cjP  ",
+    rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|II[*+]\x00|MM\x00[*+]|BM.{4}\x00{4}|RIFF.{4}WEBP",
     re.DOTALL,
 )
 _REFUSED = (
     (re.compile(rb"\{\\rtf"), "RTF is not supported; save it as .docx"),
     (re.compile(rb"\x00.{3}ftyp(hei|mif1)", re.DOTALL), "HEIC is not supported; save it as JPEG"),
+    (re.compile(rb"\x00.{3}ftypavif", re.DOTALL), "AVIF is not supported; save it as JPEG"),
+    (re.compile(rb"\x00{3}\x0cjP  "), "JPEG 2000 is not supported; save it as JPEG"),
     (re.compile(rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a"), "an archive; unpack it first"),
 )
 _TAR = slice(257, 263)  # its mark comes after the first file's name
