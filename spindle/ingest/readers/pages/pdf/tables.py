@@ -17,6 +17,7 @@ from liteparse.types import LayoutBlock, LayoutCell, ParseError
 from spindle import progress
 from spindle.ingest.readers.pages.page import Line, Page, Word, body_size, rows_of
 from spindle.ingest.readers.pages.pdf.file import LOCK, PdfFile
+from spindle.ingest.readers.tables import table_block
 from spindle.language.legal import division_level
 
 Grid = list[list[str]]
@@ -100,9 +101,9 @@ def _with_table(page: Page, table: LayoutBlock) -> Page:
         if not line.table and box.x <= line.centre <= right and box.y <= line.middle <= bottom
     ]
     grid = _grid(_cells(table), inside)
-    if not grid or not _is_tabular(grid):
+    if not (grid and _is_tabular(grid) and (block := table_block(grid))):
         return page
-    whole = Line(_markdown(grid), box.x, box.y, right, bottom, body_size(inside), table=True)
+    whole = Line(block.text, box.x, box.y, right, bottom, body_size(inside), table=True)
     replaced = set(inside[1:])
     lines = (whole if line is inside[0] else line for line in page.lines if line not in replaced)
     return replace(page, lines=tuple(lines))
@@ -180,10 +181,3 @@ def _is_tabular(grid: Grid) -> bool:
         # Articles set with a hanging indent line up like two columns.
         and not (len(grid[0]) == 2 and any(division_level(row[0]) for row in grid))
     )
-
-
-def _markdown(grid: Grid) -> str:
-    columns = [column for column in zip(*grid, strict=True) if any(column)]
-    rows = [[cell.replace("|", r"\|") for cell in row] for row in zip(*columns, strict=True)]
-    header, *body = (row for row in rows if any(row))
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *body])
