@@ -238,3 +238,8 @@ def test_a_home_folder_is_never_walked(memory, write, docs, monkeypatch):
     assert "Name the files" in memory.import_from().warnings[0]
     assert "whole home" in memory.import_from(docs).failures[0].cause
     assert old_memories(docs / "work") == [docs / "work" / "MEMORY.md"]
+
+
+def test_a_path_that_the_system_refuses_is_reported_with_its_reason(memory, docs):
+    [failure] = memory.import_from(docs / ("x" * 300)).failures
+    assert failure.cause == "cannot open it: file name too long"

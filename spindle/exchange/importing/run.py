@@ -91,7 +91,7 @@ class ImportRun:
             self._failures.append(Failure(str(file.path), cause))
 
     def is_backup(self, file: File) -> bool:
-        return file.path.is_file() and backup.is_backup(file.path)
+        return backup.is_backup(file.path)
 
     def restore(self, file: File) -> None:
         report = backup.restore(file.path, self._scope, self._settings, self._clock)
