@@ -1,0 +1,62 @@
+import re
+from itertools import pairwise
+from urllib.parse import unquote, urlsplit
+
+import pytest
+from markdown_it import MarkdownIt
+
+from spindle.project import ROOT
+from tools import reference
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def tokens(page):
+    return MarkdownIt().enable("table").parse(page.read_text("utf-8"))
+
+
+def links(page):
+    spans = (span for token in tokens(page) for span in token.children or ())
+    return [
+        urlsplit(to) for span in spans if (to := span.attrs.get("href") or span.attrs.get("src"))
+    ]
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    parsed, found = tokens(page), []
+    for opening, heading in pairwise(parsed):
+        if opening.type == "heading_open":
+            text = "".join(span.content for span in heading.children).lower()
+            found.append(re.sub(r"[^\w\- ]", "", text).replace(" ", "-"))
+    return {name + f"-{n}" * bool(n) for name in found for n in range(found.count(name))}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_and_anchor_resolves(page):
+    def resolves(link):
+        target = page.parent / unquote(link.path) if link.path else page
+        return target.exists() and (not link.fragment or unquote(link.fragment) in anchors(target))
+
+    assert [link.geturl() for link in links(page) if not link.scheme and not resolves(link)] == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(PAGES[1:]) - {ROOT / link.path for link in links(PAGES[0])} == set()
+
+
+def test_every_page_that_the_code_names_is_there():
+    patterns = ("spindle/**/*.py", "flows/*.py", "tasks/*.py", "benchmarks/*.py", "configs/*.toml")
+    missing = [
+        (str(path.relative_to(ROOT)), page)
+        for pattern in patterns
+        for path in ROOT.glob(pattern)
+        for page in re.findall(r"\bdocs/[\w-]+\.md", path.read_text("utf-8"))
+        if not (ROOT / page).exists()
+    ]
+    assert missing == []
+
+
+def test_the_generated_pages_are_current():
+    stale = [p.name for p, text in reference.pages().items() if p.read_text("utf-8") != text]
+    assert not stale, "Run `python -m tools.reference`, and commit what it changes."
