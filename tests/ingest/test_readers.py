@@ -20,15 +20,6 @@ VIETNAMESE = "# Điều 1\n\nNgười lái xe phải giảm tốc độ, nhườ
 OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(504)
 
 
-@pytest.fixture
-def load(tmp_path):
-    def load(name, content):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read(tmp_path / name, ReadOptions())
-
-    return load
-
-
 def zipped(members):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:

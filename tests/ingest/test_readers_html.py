@@ -1,18 +1,13 @@
 import pytest
 
-from spindle.ingest.document import Block, ReadOptions
-from spindle.ingest.readers import read
+from spindle.ingest.document import Block
 
 PROSE = "The staging database listens on port 5432 and is rebuilt every night from a dump."
 
 
 @pytest.fixture
-def load(tmp_path):
-    def load(html, encoding="utf-8"):
-        (tmp_path / "page.html").write_bytes(html.encode(encoding))
-        return read(tmp_path / "page.html", ReadOptions())
-
-    return load
+def load(load):
+    return lambda html, encoding="utf-8": load("page.html", html.encode(encoding))
 
 
 def texts(document):

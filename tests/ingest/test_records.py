@@ -6,8 +6,7 @@ import polars as pl
 import pytest
 
 from spindle.errors import Unreadable
-from spindle.ingest.document import ReadOptions, Record
-from spindle.ingest.readers import read
+from spindle.ingest.document import Record
 
 AT = datetime(2023, 12, 25, tzinfo=UTC)
 EXPECTED = [Record("Xin chào, bạn", "7", author="An", at=AT), Record("two", "007")]
@@ -15,18 +14,6 @@ ROWS = [{"id": 7, "text": "Xin chào, bạn", "author": "An", "at": "2023-12-25"
 ROWS += [{"id": "007", "text": "two", "author": None}]
 LINES = "".join(json.dumps(row) + "\n" for row in ROWS)
 CSV = 'id,text,author,at\n7,"Xin chào, bạn",An,2023-12-25\n007,two,,\n'
-
-
-@pytest.fixture
-def load(tmp_path):
-    def load(name, content, **options):
-        if isinstance(content, pl.DataFrame):
-            content.write_parquet(tmp_path / name)
-        else:
-            (tmp_path / name).write_bytes(content.encode())
-        return read(tmp_path / name, ReadOptions(**options))
-
-    return load
 
 
 def jsonl(*rows):
