@@ -1,11 +1,13 @@
 """A folder of corpora: every folder under it with a records.jsonl and a queries.jsonl."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from spindle import Memory, Settings, SpindleError
 from spindle.evaluation import Query, read_queries
+from spindle.ingest.document import ReadOptions, Record
+from spindle.ingest.readers import read
 
 _LONG_LISTS = 10
 _SHORT_LISTS = 5
@@ -21,6 +23,9 @@ class Corpus:
     @property
     def set(self) -> str:
         return self.name.partition("/")[0]
+
+    def read(self) -> Sequence[Record]:
+        return read(self.records, ReadOptions()).records
 
     def ingested(self, store: Path, settings: Settings) -> Memory:
         memory = Memory(store, self.name, settings)
@@ -48,3 +53,18 @@ def find_corpora(folder: Path, only: Sequence[str], at_ten: Sequence[str]) -> li
 def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     lines = [header, ["---", *["--:"] * (len(header) - 1)], *rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines) + "\n"
+
+
+def table_by_set(
+    corner: str, headings: Mapping[str, str], figures: Mapping[str, Mapping[str, float]], form: str
+) -> str:
+    """A column for each set in `headings`. `figures` are by row and then by set."""
+    rows = [
+        [row, *(format(by_set[name], form) if name in by_set else "" for name in headings)]
+        for row, by_set in figures.items()
+    ]
+    return markdown_table([corner, *headings.values()], rows)
+
+
+def recall_table(corpora: Sequence[Corpus], figures: Mapping[str, Mapping[str, float]]) -> str:
+    return table_by_set("", {c.set: f"{c.set} R@{c.k}" for c in corpora}, figures, ".3f")

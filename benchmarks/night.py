@@ -10,18 +10,16 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, groupby
 from pathlib import Path
-from statistics import fmean
 from typing import Annotated
 
 import numpy as np
 import typer
 
 from benchmarks.clock import SetClock
-from benchmarks.corpora import Corpus, find_corpora, markdown_table
-from benchmarks.quality import shares_found
+from benchmarks.corpora import Corpus, find_corpora, markdown_table, recall_table
+from benchmarks.quality import means, shares_found
 from spindle import Memory, Settings
-from spindle.ingest.document import ReadOptions, Record
-from spindle.ingest.readers import read
+from spindle.ingest.document import Record
 from spindle.models.embedder import load_embedder
 from spindle.models.tokens import count_tokens
 
@@ -41,7 +39,7 @@ def main(
     with tempfile.TemporaryDirectory() as store:
         for corpus in corpora:
             memory = corpus.ingested(Path(store), Settings())
-            records = read(corpus.records, ReadOptions()).records
+            records = corpus.read()
             found = {"ingested": shares_found(memory, corpus.queries, corpus.k)}
             started = time.perf_counter()
             made = memory.sleep().counts["summarized"]
@@ -53,12 +51,7 @@ def main(
                 found["in as many of the nearest by cosine"] = _by_cosine(corpus, records)
             for row, each in found.items():
                 shares[row][corpus.set] += each
-    sets = {corpus.set: f"{corpus.set} R@{corpus.k}" for corpus in corpora}
-    rows = [
-        [row, *(f"{fmean(by_set[name]):.3f}" if name in by_set else "" for name in sets)]
-        for row, by_set in shares.items()
-    ]
-    print(markdown_table(["", *sets.values()], rows))
+    print(recall_table(corpora, means(shares)))
     print(markdown_table(["First night", "Summaries", "Time"], nights))
 
 

@@ -35,9 +35,7 @@ def recall_by_method(corpora: Sequence[Corpus], memories: Mapping[str, Memory]) 
         if fmean(is_vietnamese(query.question) for query in queries) > 0.5:
             bare = [replace(query, question=unaccented(query.question)) for query in queries]
             shares[UNACCENTED][corpus.set] += shares_found(memory, bare, corpus.k)
-    return {
-        row: {s: fmean(each) for s, each in sets.items() if each} for row, sets in shares.items()
-    }
+    return means(shares)
 
 
 def empty_answers(corpora: Sequence[Corpus], memories: Mapping[str, Memory]) -> Figures:
@@ -49,7 +47,13 @@ def empty_answers(corpora: Sequence[Corpus], memories: Mapping[str, Memory]) -> 
             if asked is asking or asked.set != asking.set:
                 recall = memories[asked.name].recall
                 empty[asking.set][asked.set] += [not recall(q.question) for q in asking.queries]
-    return {row: {s: fmean(each) for s, each in sets.items()} for row, sets in empty.items()}
+    return means(empty)
+
+
+def means(shares: Mapping[str, Mapping[str, Sequence[float]]]) -> Figures:
+    return {
+        row: {s: fmean(each) for s, each in sets.items() if each} for row, sets in shares.items()
+    }
 
 
 def shares_found(memory: Memory, queries: Sequence[Query], k: int) -> list[float]:

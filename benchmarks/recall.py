@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from benchmarks import quality, speed
-from benchmarks.corpora import Corpus, find_corpora, markdown_table
+from benchmarks.corpora import Corpus, find_corpora, markdown_table, recall_table, table_by_set
 from spindle import Memory, Settings, SpindleError
 
 _TOLERANCE = 0.01  # that the full recall may fall below cosine or BM25 alone
@@ -30,22 +30,14 @@ def main(
     with tempfile.TemporaryDirectory() as store:
         memories = {corpus.name: corpus.ingested(Path(store), settings) for corpus in corpora}
         figures = quality.recall_by_method(corpora, memories)
-        ks = {corpus.set: corpus.k for corpus in corpora}
-        _print_figures("", {name: f"{name} R@{k}" for name, k in ks.items()}, figures, ".3f")
+        print(recall_table(corpora, figures))
         if floors:
             _check(figures, floors)
             return
         empty = quality.empty_answers(corpora, memories)
-        _print_figures("Empty: questions ↓ store →", {name: name for name in ks}, empty, ".0%")
+        sets = {corpus.set: corpus.set for corpus in corpora}
+        print(table_by_set("Empty: questions ↓ store →", sets, empty, ".0%"))
         _print_speed(corpora, memories, settings)
-
-
-def _print_figures(corner: str, sets: dict[str, str], figures: quality.Figures, form: str) -> None:
-    rows = [
-        [row, *(format(by_set[name], form) if name in by_set else "" for name in sets)]
-        for row, by_set in figures.items()
-    ]
-    print(markdown_table([corner, *sets.values()], rows))
 
 
 def _print_speed(corpora: list[Corpus], memories: dict[str, Memory], settings: Settings) -> None:

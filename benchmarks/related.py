@@ -13,13 +13,11 @@ import typer
 
 from benchmarks.corpora import find_corpora, markdown_table
 from spindle import Settings
-from spindle.ingest.document import ReadOptions
-from spindle.ingest.readers import read
 
 
 def main(linked: Path, other: Path) -> None:
     corpus, foreign = (find_corpora(folder, [], [])[0] for folder in (linked, other))
-    records = {record.ref: record for record in read(corpus.records, ReadOptions()).records}
+    records = {record.ref: record for record in corpus.read()}
     pairs = [sorted(query.gold) for query in corpus.queries if len(query.gold) == 2]
     with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
         own = corpus.ingested(Path(first), Settings())
