@@ -40,45 +40,45 @@ def plan(run: ImportRun, paths: Sequence[str]) -> list[File]:
 
 
 @stage("restore {file.name}")
+@without_text()
 def restore(run: ImportRun, file: File) -> None:
-    with without_text():
-        run.restore(file)
+    run.restore(file)
 
 
 @stage("read {file.name}")
+@without_text()
 def read(run: ImportRun, file: File) -> Reading:
-    with without_text():
-        return run.read(file)
+    return run.read(file)
 
 
 @stage("sift {file.name}")
+@without_text()
 def sift(run: ImportRun, file: File, reading: Reading) -> Sifted:
-    with without_text():
-        return run.sift(file, reading)
+    return run.sift(file, reading)
 
 
 @stage("link {file.name}")
+@without_text()
 def link(run: ImportRun, file: File, batch: Batch) -> Batch:
-    with without_text():
-        return run.link(file, batch)
+    return run.link(file, batch)
 
 
 @stage("embed {file.name}")
+@without_text()
 def embed(run: ImportRun, file: File, batch: Batch) -> Batch:
-    with without_text():
-        return run.embed(batch)
+    return run.embed(batch)
 
 
 @stage("commit {file.name}")
+@without_text()
 def commit(run: ImportRun, file: File, batch: Batch) -> None:
-    with without_text():
-        run.commit(file, batch)
+    run.commit(file, batch)
 
 
 @stage("connect {file.name}")
+@without_text()
 def connect(run: ImportRun, file: File, sifted: Sifted) -> None:
-    with without_text():
-        run.connect(file, sifted)
+    run.connect(file, sifted)
 
 
 @stage("report")
