@@ -1,9 +1,11 @@
-"""plan → for each file: extract → chunk → enrich → embed → commit → report"""
+"""plan → for each file, here or on Dask: extract → chunk → enrich → embed → commit → report"""
 
 from prefect import flow
 
 from spindle.errors import PartlyDone
+from spindle.ingest.stages import FileRun
 from spindle.results import Report
+from spindle.store.changes import Change
 from tasks import ingest as tasks
 
 
@@ -22,18 +24,18 @@ def ingest(
     `PartlyDone`, which holds the report.
     """
     run = tasks.start(store, scope, config, dry_run)
-    plan = tasks.plan(run, paths or [], even_forgotten)
-    for batch in plan.batches:
-        ready = []
-        for file in batch:
-            with run.failing_alone(file):
-                document = tasks.extract(run, file)
-                chunks = tasks.chunk(run, file, document)
-                graph = tasks.enrich(run, file, document, chunks)
-                ready.append(tasks.embed(run, file, graph))
-        if ready:
-            tasks.commit(run, ready)
+    tasks.plan(run, paths or [], even_forgotten)
+    with tasks.for_each_file(run, _stages) as batches:
+        for batch in batches:
+            tasks.commit(run, batch)
     report = tasks.report(run)
     if report.failures:
         raise PartlyDone(report)
     return report
+
+
+def _stages(file: FileRun) -> Change:
+    document = tasks.extract(file)
+    chunks = tasks.chunk(file, document)
+    graph = tasks.enrich(file, document, chunks)
+    return tasks.embed(file, graph)

@@ -1,16 +1,20 @@
 """The stages of an ingest, each a task named after its file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import flow_run, task_run
 
 from spindle.clock import system_clock
+from spindle.errors import SpindleError
 from spindle.ingest.chunking import Chunk
+from spindle.ingest.dispatch import Dispatch
 from spindle.ingest.document import Document
-from spindle.ingest.plan import Plan
 from spindle.ingest.run import IngestRun
+from spindle.ingest.stages import FileRun, Stages
 from spindle.results import Report
 from spindle.settings import Settings
 from spindle.store.changes import Change, Subgraph
@@ -38,28 +42,46 @@ def start(store: str | None, scope: str | None, config: str | None, dry_run: boo
 
 
 @stage("plan")
-def plan(run: IngestRun, paths: Sequence[str], even_forgotten: bool) -> Plan:
-    return run.plan(paths, even_forgotten=even_forgotten)
+def plan(run: IngestRun, paths: Sequence[str], even_forgotten: bool) -> None:
+    run.plan(paths, even_forgotten=even_forgotten)
+
+
+@contextmanager
+def for_each_file(run: IngestRun, stages: Stages) -> Iterator[Iterator[list[Change]]]:
+    """The batches to commit, made on the cluster if one is set, and else here."""
+    if not (run.cluster.scheduler and run.files):
+        with run.here(stages) as outcomes:
+            yield run.batches(outcomes)
+        return
+    if find_spec("prefect_dask") is None:
+        raise SpindleError(
+            "cluster.scheduler is set, but Dask is not installed. Install spindle-memory[dask], "
+            "or add --direct to work on this machine."
+        )
+    from tasks.cluster import connected
+
+    with connected(run.cluster, stages) as workers:
+        yield run.batches(Dispatch(run, workers).outcomes())
 
 
 @stage("extract {file.name}")
-def extract(run: IngestRun, file: Change) -> Document:
-    return run.extract(file)
+def extract(file: FileRun) -> Document:
+    return file.extract()
 
 
 @stage("chunk {file.name}")
-def chunk(run: IngestRun, file: Change, document: Document) -> list[Chunk]:
-    return run.chunk(file, document)
+def chunk(file: FileRun, document: Document) -> list[Chunk]:
+    return file.chunk(document)
 
 
 @stage("enrich {file.name}")
-def enrich(run: IngestRun, file: Change, document: Document, chunks: list[Chunk]) -> Subgraph:
-    return run.enrich(file, document, chunks)
+def enrich(file: FileRun, document: Document, chunks: list[Chunk]) -> Subgraph:
+    return file.enrich(document, chunks)
 
 
 @stage("embed {file.name}")
-def embed(run: IngestRun, file: Change, graph: Subgraph) -> Change:
-    return run.embed(file, graph)
+def embed(file: FileRun, graph: Subgraph) -> Change:
+    return file.embed(graph)
 
 
 @stage(lambda: "commit " + _first_and_more([file.name for file in task_run.parameters["files"]]))

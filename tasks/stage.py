@@ -1,5 +1,8 @@
 """How every Spindle task is declared."""
 
+# Or `P` and `R` would go to Dask's workers by the name of this module, which they cannot import.
+from __future__ import annotations
+
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -73,5 +73,5 @@ def test_a_profile_loads_by_name(profile):
 
 
 def test_an_unknown_profile_lists_the_known():
-    with pytest.raises(SpindleError, match="one of: hosted, local"):
+    with pytest.raises(SpindleError, match="one of: dask, hosted, local"):
         Settings(config="nonesuch")

@@ -89,7 +89,7 @@ def make_plan(
         try:
             digest, size = _digest(path, limits)
         except (OSError, Unreadable) as error:
-            plan.failures.append(Failure(str(path), _cause(error)))
+            plan.failures.append(Failure(str(path), cause_of(error)))
             continue
         if not size and folder and path.name in _MARKERS:
             continue
@@ -213,7 +213,7 @@ def _is_gone(path: str) -> bool:
     return False
 
 
-def _cause(error: OSError | Unreadable) -> str:
+def cause_of(error: OSError | Unreadable) -> str:
     if isinstance(error, Unreadable):
         return str(error)
     if isinstance(error, FileNotFoundError):

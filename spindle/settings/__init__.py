@@ -18,6 +18,7 @@ from pydantic_settings import (
 )
 
 from spindle.errors import InvalidInput
+from spindle.settings.cluster import ClusterSettings
 from spindle.settings.embedder import EmbedderSettings
 from spindle.settings.files import read_config
 from spindle.settings.limits import LimitSettings
@@ -59,6 +60,7 @@ class Settings(BaseSettings):
     llm: LLMSettings = LLMSettings()
     ingest: IngestSettings = IngestSettings()
     limits: LimitSettings = LimitSettings()
+    cluster: ClusterSettings = ClusterSettings()
     recall: RecallSettings = RecallSettings()
     night: NightSettings = NightSettings()
     mcp: McpSettings = McpSettings()

@@ -35,6 +35,17 @@ class Replies:
                 return dict(row for key in keys for row in database.execute(query, [key]))
         return {}
 
+    def of(self, owner: str) -> dict[str, bytes]:
+        if (self._folder / _FILE).exists():
+            with suppress(sqlite3.Error, OSError), _opened(self._folder) as database:
+                database.execute("CREATE INDEX IF NOT EXISTS by_owner ON replies (owner)")
+                query = "SELECT key, reply FROM replies WHERE owner = ?"
+                return dict(database.execute(query, [owner]))
+        return {}
+
+    def drop(self, owner: str) -> None:
+        drop(self._folder, owner.__eq__)
+
     def put(self, replies: Mapping[str, bytes], owner: str) -> None:
         """`owner` is the id of the source that they were drawn from, or `NOTES`."""
         with suppress(sqlite3.Error, OSError):  # a read-only store still answers

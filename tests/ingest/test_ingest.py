@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from spindle import Memory, SpindleError
-from spindle.ingest import plan
-from spindle.ingest.run import IngestRun
+from spindle.ingest import plan, stages
+from spindle.ingest.stages import FileRun
 from spindle.store.scope import Scope
 
 OTTERS = "Sea otters wrap themselves in kelp so that they do not drift while asleep."
@@ -117,9 +117,9 @@ def test_a_pipe_or_a_name_in_no_encoding_fails_alone(memory, write, docs):
 def test_a_fault_of_spindles_own_on_one_file_stops_no_other(memory, write, docs, monkeypatch):
     write("a.md", OTTERS)
     write("b.md", BREAD)
-    chunk = IngestRun.chunk
+    chunk = stages.chunk
     monkeypatch.setattr(
-        IngestRun, "chunk", lambda r, f, d: chunk(r, f, d) if f.name == "b.md" else 1 / 0
+        stages, "chunk", lambda d, name, e: chunk(d, name, e) if name == "b" else 1 / 0
     )
     [failure] = memory.ingest(docs).failures
     assert "ZeroDivisionError" in failure.cause and [item.text for item in memory.items()] == [
@@ -146,15 +146,15 @@ def test_an_interrupted_run_resumes(memory, write, docs, monkeypatch):
     monkeypatch.setattr(plan, "_BATCH_FILES", 1)
     write("a.md", OTTERS)
     write("b.md", BREAD)
-    extract = IngestRun.extract
+    extract = FileRun.extract
 
-    def interrupted(run, file):
+    def interrupted(file):
         if file.name == "b.md":
             raise KeyboardInterrupt
-        return extract(run, file)
+        return extract(file)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(IngestRun, "extract", interrupted)
+        patch.setattr(FileRun, "extract", interrupted)
         memory.ingest(docs)
     assert changes(memory.ingest()) == {
         "unchanged": 1,

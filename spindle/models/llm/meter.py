@@ -52,7 +52,9 @@ class OverBudget(Exception):
 
 
 class Meter:
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: Budget, withheld: Spend | None = None) -> None:
+        """`withheld` is the part of the budget that is not this meter's to spend."""
+        self._withheld = withheld or Spend()
         self.spent = Spend()
         self.reached: str | None = None  # the limit that stopped the run
         self._budget = budget
@@ -80,7 +82,7 @@ class Meter:
             self.spent += spend
 
     def passed_by(self, *more: Spend) -> str | None:
-        total, budget = sum(more, self.spent), self._budget
+        total, budget = sum(more, self.spent + self._withheld), self._budget
         if total.cost > budget.cost:
             return f"${budget.cost:g} (llm.budget.cost)"
         if total.input_tokens + total.output_tokens > budget.tokens:

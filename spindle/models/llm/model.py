@@ -3,12 +3,12 @@
 import hashlib
 import threading
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from spindle.ids import digest
 from spindle.models.gateway import ModelFault, attempted
@@ -19,7 +19,7 @@ from spindle.models.llm.prompts import Job, Prompt
 from spindle.models.llm.replies import Reply
 from spindle.models.tokens import count_tokens
 from spindle.settings.llm import Endpoint
-from spindle.store.replies import NOTES, Replies
+from spindle.store.replies import NOTES
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -41,12 +41,24 @@ class Query(Generic[T]):
     picture: bytes | None = None
 
 
+class Cache(Protocol):
+    """The store's `Replies`, or those of them that were carried to another machine."""
+
+    def get(self, keys: Collection[str]) -> dict[str, bytes]: ...
+
+    def of(self, owner: str) -> dict[str, bytes]: ...
+
+    def put(self, replies: Mapping[str, bytes], owner: str) -> None: ...
+
+    def drop(self, owner: str) -> None: ...
+
+
 @dataclass
 class Account:
     """What the models of one run share."""
 
     meter: Meter
-    replies: Replies
+    replies: Cache
     prompts: Mapping[Job, Prompt]
     estimating: bool
     cached: int = 0

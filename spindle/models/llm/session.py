@@ -10,6 +10,8 @@ from spindle.results import Usage
 from spindle.settings.llm import LLMSettings, Role
 from spindle.store.replies import Replies
 
+Server = tuple[object, ...]  # a model, its address and its key
+
 _LEFT: dict[Job, str] = {
     "vision": "pages read without vision",
     "context": "passages without context",
@@ -36,17 +38,23 @@ class Session:
     called: a cached reply is used, and any other is counted and left undone."""
 
     def __init__(self, settings: LLMSettings, folder: Path, *, estimating: bool = False) -> None:
-        self._settings = settings
         prompts = load_prompts(settings.prompts)
-        self._account = Account(Meter(settings.budget), Replies(folder), prompts, estimating)
+        self._begin(settings, Account(Meter(settings.budget), Replies(folder), prompts, estimating))
+
+    def _begin(self, settings: LLMSettings, account: Account) -> None:
+        self.settings, self.account = settings, account
+        self.breakers: dict[Server, Breaker] = {}
         self._models: dict[Role, Model | None] = {}
-        self._breakers: dict[tuple[object, ...], Breaker] = {}
+
+    def _new_breaker(self, server: Server) -> Breaker:
+        return Breaker()
 
     def model(self, role: Role) -> Model | None:
-        if role not in self._models and (endpoint := self._settings.endpoint(role)):
+        if role not in self._models and (endpoint := self.settings.endpoint(role)):
             server = endpoint.model, endpoint.api_base, endpoint.api_key
-            breaker = self._breakers.setdefault(server, Breaker())
-            self._models[role] = Model(endpoint, breaker, self._account)
+            if server not in self.breakers:
+                self.breakers[server] = self._new_breaker(server)
+            self._models[role] = Model(endpoint, self.breakers[server], self.account)
         return self._models.get(role)
 
     def vision(self, mode: str) -> Model | None:
@@ -56,7 +64,7 @@ class Session:
 
     def usage(self) -> Usage | None:
         """None if no model was wanted."""
-        account, spent = self._account, self._account.meter.spent
+        account, spent = self.account, self.account.meter.spent
         if not (spent.calls or account.cached or account.undone):
             return None
         return Usage(
@@ -67,14 +75,14 @@ class Session:
             cost=None if spent.unpriced else round(spent.cost, 6),
             pending=0 if account.estimating else account.undone.total(),
             estimated=account.estimating,
-            outage=any(breaker.tripped for breaker in self._breakers.values()),
+            outage=any(breaker.tripped for breaker in self.breakers.values()),
         )
 
     def faults(self) -> dict[str, str]:
         """By model, each cause once. They quote nothing."""
         told: dict[str, list[str]] = {}
-        final = {cause for each in self._breakers.values() for cause in each.tripped.values()}
-        for (model, cause), times in (+self._account.faults).items():
+        final = {cause for each in self.breakers.values() for cause in each.tripped.values()}
+        for (model, cause), times in (+self.account.faults).items():
             outcome = "so it was given up on" if cause in final else f"{times:,}×"
             line = f"{cause[0].upper()}{cause[1:]}, {outcome}. {advice_on(cause)}"
             told.setdefault(model, []).append(line.strip())
@@ -82,7 +90,7 @@ class Session:
 
     def pending(self) -> list[str]:
         """What is left, and what stopped it if that was the budget."""
-        account = self._account
+        account = self.account
         if account.estimating:
             limit = account.meter.passed_by()
             return [f"A real run would stop at its budget of {limit}."] * bool(limit)
