@@ -1,0 +1,164 @@
+"""The README's examples, run in their order in a folder that has only examples/.
+
+An `sh` block is commands. A `console` block is commands after "$ ", each with its output. A `text`
+block is the output of the example before it. A line of "…" stands for any lines.
+"""
+
+import asyncio
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from huggingface_hub.constants import HF_HUB_CACHE
+from markdown_it import MarkdownIt
+from mcp import Client, StdioServerParameters
+
+from spindle.project import ROOT
+from tests.llm.conftest import server  # noqa: F401 - the fixture
+
+NOT_RUN = {
+    "uv run pytest": "these are the tests",
+    "uv tool install": "it takes gigabytes; .ci/check-install installs the wheel that CI runs here",
+}
+PROGRESS = ("[", "Drew ", "  Model: ")  # all that stderr may say: no warning, no library's log
+VARYING = {
+    r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[a-z2-7]{13}\b": "ID",
+    r"\b\d{4}-\d\d-\d\d\b": "DATE",
+    r"\([\d.]+ s\)": "SECONDS",
+    r"\b[01]\.\d\d\b": "SCORE",  # int8 vectors differ a little between processors
+}
+
+
+@dataclass
+class Example:
+    code: str
+    shown: str = ""
+    is_python: bool = False
+
+
+def examples(markdown):
+    found = []
+    for block in (token for token in MarkdownIt().parse(markdown) if token.type == "fence"):
+        assert block.info in ("sh", "console", "python", "text"), f"Cannot run {block.info!r}."
+        if block.info == "sh":
+            found += map(Example, block.content.splitlines())
+        elif block.info == "console":
+            commands = re.split(r"(?m)^\$ ", block.content)[1:]
+            found += (Example(*command.split("\n", 1)) for command in commands)
+        elif block.info == "python":
+            found.append(Example(block.content, is_python=True))
+        else:  # the demo prints its commands, and the README leaves some of them out
+            found[-1].shown = block.content.replace("\n\n$ ", "\n…\n$ ")
+    return found
+
+
+def is_shown_rightly(shown, printed):
+    def steady(text):
+        for pattern, name in VARYING.items():
+            text = re.sub(pattern, name, text)
+        return " ".join(text.split())
+
+    parts = (re.escape(steady(part)) for part in re.split(r"(?m)^…$", shown))
+    return bool(re.fullmatch(".*".join(parts), steady(printed)))
+
+
+class Terminal:
+    """A new user's. Only the model cache is shared, so that the embedder is downloaded once."""
+
+    def __init__(self, folder, model, port):
+        self.model, self.port = model, port
+        self.folder = shutil.copytree(ROOT / "examples", folder / "clone" / "examples").parent
+        (folder / "home").mkdir()
+        installed = Path(os.environ.get("INSTALLED_SPINDLE", sys.executable)).parent
+        self.env = {
+            **{k: v for k, v in os.environ.items() if not re.match("SPINDLE_|PREFECT_|XDG_", k)},
+            "HOME": str(folder / "home"),
+            "HF_HUB_CACHE": HF_HUB_CACHE,
+            "PATH": f"{installed}{os.pathsep}{os.environ['PATH']}",
+            "COLUMNS": "80",
+        }
+
+    def enter(self, example):
+        """Returns what it printed."""
+        if example.is_python:
+            return self._run([sys.executable, "-c", example.code])
+        match shlex.split(example.code, comments=True):
+            case ["uv", "run", script]:  # this environment is the one that uv would make
+                return self._run([sys.executable, script])
+            case ["export", assignment]:
+                return self._export(*assignment.split("="))
+            case ["claude", "mcp", "add", _, "--", *command]:
+                return asyncio.run(self._connect(*command))
+            case ["spindle", "serve"] as command:
+                return self._serve(command)
+            case ["spindle", *_]:
+                return self._run(["sh", "-c", example.code])
+        pytest.fail(f"{example.code} needs a stand-in, or a reason in NOT_RUN.")
+
+    def _run(self, command):
+        done = subprocess.run(
+            command, cwd=self.folder, env=self.env, input="", capture_output=True, encoding="utf-8"
+        )
+        is_quiet = all(line.startswith(PROGRESS) for line in done.stderr.splitlines())
+        assert done.returncode == 0 and is_quiet, f"{command}\n{done.stderr}"
+        return done.stdout
+
+    def _export(self, name, value):
+        self.env[name] = value
+        if name == "SPINDLE_LLM__MODEL":  # the scripted server stands in for the provider
+            self.env |= {f"SPINDLE_LLM__{k.upper()}": v for k, v in self.model.llm().items()}
+
+    async def _connect(self, command, *arguments):
+        """The SDK's client stands in for the agent."""
+        started = StdioServerParameters(
+            command=command, args=list(arguments), env=self.env, cwd=self.folder
+        )
+        async with Client(started) as client:
+            assert not (await client.call_tool("context", {"query": "ferry"})).is_error
+
+    def _serve(self, command):
+        """On a free port, and only until it is up."""
+        with subprocess.Popen(
+            [*command, "--port", str(self.port)],
+            cwd=self.folder,
+            env=self.env,
+            stdout=subprocess.PIPE,
+            encoding="utf-8",
+        ) as serving:
+            try:
+                assert "03:00" in next((line for line in serving.stdout if "night" in line), "")
+            finally:
+                serving.send_signal(signal.SIGTERM)
+                serving.communicate()
+        assert serving.returncode == 0
+
+
+@pytest.mark.slow
+def test_the_readmes_examples_run_and_print_what_it_shows(tmp_path, server, free_port):  # noqa: F811
+    terminal = Terminal(tmp_path, server, free_port())
+    for example in examples((ROOT / "README.md").read_text("utf-8")):
+        if not example.code.startswith(tuple(NOT_RUN)):
+            printed = terminal.enter(example)
+            if example.shown and not is_shown_rightly(example.shown, printed):
+                pytest.fail(f"{example.code}\nshows\n{example.shown}\nbut printed\n{printed}")
+    assert server.of("answer") and (terminal.folder / "demo" / "graph.html").is_file()
+
+
+@pytest.mark.parametrize(
+    ("printed", "is_right"),
+    [
+        ("✓ 5 added (3.0 s)\nand more\n1. page 3  0.44  ueojnlbbcwgme", True),
+        ("✓ 4 added (3.0 s)\n1. page 3  0.45  nyre4lczqjerm", False),
+        ("✓ 5 added (3.0 s)\n1. page 3  0.45  nyre4lczqjerm\n2. page 1", False),
+    ],
+)
+def test_only_ids_times_scores_and_what_is_left_out_may_differ(printed, is_right):
+    shown = "✓ 5 added (17.4 s)\n…\n1. page 3  0.45  nyre4lczqjerm\n"
+    assert is_shown_rightly(shown, printed) == is_right
