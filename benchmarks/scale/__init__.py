@@ -1,0 +1,1 @@
+"""Spindle past the size of the real corpora, on synthetic text."""
