@@ -1,7 +1,7 @@
 """A Dask cluster as the workers of an ingest. Only this file needs the `dask` extra."""
 
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import import_module, metadata
@@ -67,9 +67,11 @@ class Cluster:
     def threads(self) -> int:
         """Waits a while if there is no worker, since one that died is usually started again."""
         for _ in range(int(self._settings.wait_seconds / _LOOK) + 1):
-            if workers := self._ask(self._client.nthreads):
+            with self._reaching():
+                workers = self._client.nthreads(callback_timeout=self._settings.wait_seconds)
                 if new := workers.keys() - self._known:
                     self._admit(list(new))
+            if workers:
                 return sum(workers.values())
             progress.advance("waiting for a worker", 0, 1)
             time.sleep(_LOOK)
@@ -81,7 +83,7 @@ class Cluster:
         )
 
     def send(self, parcel: Parcel) -> Awaited:
-        with temporary_settings(_for_workers()):
+        with self._reaching(), temporary_settings(_for_workers()):
             # With no key, Dask would hash the file to make one.
             future = self._client.submit(
                 work,
@@ -103,8 +105,8 @@ class Cluster:
                     self.threads()
                 elif future.status == "error":
                     raise SpindleError(
-                        f"Dask failed with {type(error).__name__}. See the logs of its scheduler and "
-                        "workers, and give them the same Python and packages as here."
+                        f"Dask failed with {type(error).__name__}. See the cluster's logs, and "
+                        "give each of its machines the same Python and packages as here."
                     ) from None
                 else:
                     raise self._lost() from None
@@ -132,11 +134,14 @@ class Cluster:
                 "again."
             )
 
-    def _ask(self, question: Callable[..., Any]) -> Any:
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
         try:
-            return question(callback_timeout=self._settings.wait_seconds)
-        except OSError:
-            raise self._lost() from None
+            yield
+        except Exception as error:  # a client that has given up raises one of several
+            if isinstance(error, OSError) or self._client.status != "running":
+                raise self._lost() from None
+            raise
 
     def _lost(self) -> SpindleError:
         return SpindleError(

@@ -16,6 +16,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 from spindle import Memory, project
 from spindle.store.scope import Scope
+from tests.llm.conftest import Server
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name == "nt", reason="it sends SIGKILL")]
 
@@ -177,6 +178,19 @@ def test_an_edit_embeds_only_what_changed_and_what_was_forgotten_stays_out(inges
 
     assert ingest()["counts"]["embedded"] == 1
     assert not [item for item in Memory(docs.parent / "store").items() if "blue" in item.text]
+
+
+def test_workers_call_the_model_within_one_budget_and_log_no_key(cluster, ingest, prefect, write):
+    voyages(write, 6)
+    server = Server()
+    model = {f"SPINDLE_LLM__{name.upper()}": value for name, value in server.llm().items()}
+    with server.http:
+        report = ingest(local=False, SPINDLE_LLM__BUDGET__CALLS="9", **model)
+        server.http.shutdown()
+
+    assert len(server.calls) == report["counts"]["contexts"] == report["usage"]["calls"] == 9
+    records = prefect.everything_about(report["run"]) + cluster.logs()
+    assert not [word for word in (server.key, "kelp", "Zanzibar") if word in records]
 
 
 def test_a_worker_that_is_killed_midway_costs_no_file(cluster, ingest, write):
