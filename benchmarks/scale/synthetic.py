@@ -110,7 +110,9 @@ class Library:
             confidence=1.0,
             stored_at=_STORED_AT,
         )
-        concepts = {n: make_id("concept", _name(n).lower()) for n in {*names.flat, *documents}}
+        concepts = {
+            n: make_id("concept", _name(n).lower()) for n in {*names.ravel().tolist(), *documents}
+        }
         edges = _edges(nodes, names, documents, concepts)
         new = [
             {"id": id, "key": _name(n).lower(), "text": _name(n), "stored_at": _STORED_AT}
@@ -138,7 +140,7 @@ class Library:
 
     def _texts(self, words: Numbers, names: Numbers) -> pl.Series:
         """A sentence for each name, which is never its first word."""
-        spelt = pl.Series([_name(each) for each in names.flat])
+        spelt = pl.Series([_name(each) for each in names.ravel().tolist()])
         sentences = [
             "The " + _rows_of(self._words, words[:, at::_NAMES]).list.join(" ") + " at "
             for at in range(_NAMES)
@@ -165,7 +167,7 @@ def _edges(
     nodes: pl.DataFrame, names: Numbers, documents: range, concepts: dict[int, str]
 ) -> pl.DataFrame:
     tails = nodes.select("source_id", tail="id")
-    mentioned = pl.Series([concepts[each] for each in names.flat])
+    mentioned = pl.Series([concepts[each] for each in names.ravel().tolist()])
     by_relation = {
         "mentions": tails[np.arange(names.size) // _NAMES].with_columns(head=mentioned).unique(),
         "about": tails[::PER_DOCUMENT].with_columns(head=pl.Series(map(concepts.get, documents))),
