@@ -1,7 +1,7 @@
 """`spindle related`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,9 @@ from spindle.cli.display import print_hit
 from spindle.cli.notes import given_text
 from spindle.cli.terminal import print_json
 from spindle.errors import InvalidInput, Unreadable
+
+if TYPE_CHECKING:
+    from spindle import Settings
 
 
 def related(
@@ -35,10 +38,10 @@ def related(
     if file and text:
         raise InvalidInput("Give the page's text or --file, not both.")
     body = given_text(text) if text else None
-    if file:
-        body, own_title = _read(file)
-        title, url = title or own_title, url or str(file)
     with options.open_memory(store, scope, config) as memory:
+        if file:
+            body, own_title = _read(file, memory.settings)
+            title, url = title or own_title, url or str(file)
         hits = memory.related(
             body, title, url, limit=limit, min_score=min_score, exclude=exclude or ()
         )
@@ -51,12 +54,14 @@ def related(
         print_hit(rank, hit, explain=False, alpha=0)
 
 
-def _read(file: Path) -> tuple[str, str | None]:
-    from spindle.ingest.document import ReadOptions
+def _read(file: Path, settings: "Settings") -> tuple[str, str | None]:
+    """As an ingest would: with the password, the OCR and the limits that are set."""
     from spindle.ingest.readers import read
+    from spindle.ingest.stages import Recipe
+    from spindle.store.naming import resolved
 
     try:
-        document = read(file.expanduser(), ReadOptions())
+        document = read(Path(resolved(file)), Recipe.of(settings, dry_run=True).reading)
     except Unreadable as error:
         raise InvalidInput(f"Cannot read {file}: {error}.") from None
     return "\n\n".join(part.text for part in document.blocks or document.records), document.title

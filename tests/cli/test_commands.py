@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from reportlab.pdfgen.canvas import Canvas
 
 OTTERS = "Sea otters wrap themselves in kelp."
 
@@ -78,6 +79,7 @@ def test_forget_asks_first(spindle, memory, write, monkeypatch, answer, status, 
         (["recall", "x", "--store", __file__], 2),
         (["ingest", "--direct"], 2),
         (["forget"], 2),
+        (["related", "--file", "~nobody-at-all/a.md"], 2),
         (["eval", "missing.jsonl"], 2),
         (["show", "nonesuch"], 1),
         (["forget", "nonesuch", "--yes"], 1),
@@ -107,6 +109,16 @@ def test_eval_sets_the_methods_side_by_side_and_leaves_no_trace(spindle, ferry, 
     assert done.returncode == 1 and "line 3: `gold`" in done.stderr and "'typo'" in done.stderr
     assert "recall@2" in spindle(*command).stdout
     assert before == {path: path.stat().st_mtime_ns for path in ferry.store.rglob("*")}
+
+
+def test_related_reads_a_file_with_the_settings_of_an_ingest(spindle, memory, docs, monkeypatch):
+    memory.remember("Sea otters sleep wrapped in kelp, so that they do not drift.")
+    canvas = Canvas(str(docs / "locked.pdf"), encrypt="sesame")
+    canvas.drawString(50, 700, OTTERS)
+    canvas.save()
+    assert "encrypted" in spindle("related", "--file", docs / "locked.pdf").stderr
+    monkeypatch.setenv("SPINDLE_INGEST__PASSWORD", "sesame")
+    assert "do not drift" in spindle("related", "--file", docs / "locked.pdf").stdout
 
 
 def test_only_a_flow_loads_prefect(store, write):
