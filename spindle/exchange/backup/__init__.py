@@ -1,4 +1,4 @@
-"""Backups: whole scopes as JSON Lines. docs/export.md has the format, which is a promise."""
+"""Backups: whole scopes as JSON Lines. docs/exchange.md has the format, which is a promise."""
 
 from spindle.exchange.backup.lines import is_backup
 from spindle.exchange.backup.restoring import restore
