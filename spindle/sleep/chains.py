@@ -1,40 +1,62 @@
 """Task chains: concept —supports→ task —leads_to→ milestone —enables→ task."""
 
-from collections.abc import Sequence
-from datetime import timedelta
+from collections.abc import Iterator, Sequence
+from datetime import UTC, timedelta
+from itertools import islice
 
+import polars as pl
+
+from spindle.language.terms import word_terms
+from spindle.language.wordlists import wordlist
 from spindle.language.work import subject
-from spindle.sleep.draft import Draft
+from spindle.sleep.draft import WHEN, Draft
 from spindle.store.edges import Edge
+from spindle.store.states import IS_CURRENT
 
 _ONE_SITTING = timedelta(days=1)
 _MOST = 3  # tasks that lead to one milestone, or concepts that support one task
+_SHARED = 2  # terms; fewer do not name a piece of work
+# A subject says "send" where its note's stored terms say "sent".
+_PAST_TERMS = [
+    [word_terms(word)[0] for word in pair.split("=")] for pair in wordlist("en_past_tenses")
+]
+
+Candidates = Iterator[tuple[str, bool]]  # latest first: an id, and whether it is of one sitting
 
 
 def chain(fresh: Sequence[str], draft: Draft) -> None:
-    def standing(kind: str) -> list[str]:
-        found = (s for s in draft.states.values() if s.kind == kind and s.stands_alone)
-        return sorted((s.id for s in found if s.status in ("active", "done")), key=draft.when)
+    standing = draft.where(pl.col("kind").is_in(["task", "milestone"]), IS_CURRENT).sort(WHEN)
+    work = standing.select("id", "kind", "source", "at").collect()
+    if not work["id"].is_in(fresh).any():
+        return
+    work = work.join(draft.features(work["id"], "terms"), on="id", maintain_order="left")
+    new = work.with_row_index().filter(pl.col("id").is_in(fresh))
+    for place, id in new.filter(kind="milestone").select("index", "id").iter_rows():
+        _reach(id, _candidates(id, "task", work.head(place), draft), draft)
+    for place, id in new.filter(kind="task").select("index", "id").iter_rows():
+        _begin(id, _candidates(id, "milestone", work.head(place), draft), draft)
 
-    tasks, milestones, new = standing("task"), standing("milestone"), set(fresh)
-    for milestone in filter(new.__contains__, milestones):
-        _reach(milestone, tasks, draft)
-    for task in filter(new.__contains__, tasks):
-        _begin(task, milestones, draft)
+
+def _candidates(id: str, kind: str, earlier: pl.DataFrame, draft: Draft) -> Candidates:
+    """Those that may share its work, or that were said in one sitting with it."""
+    note = draft.notes[id]
+    own = subject(note["text"])
+    terms = [*own, *(past for past, present in _PAST_TERMS if present in own)]
+    shared = pl.col("terms").list.eval(pl.element().is_in(terms)).list.sum()
+    together = (pl.col("source") == pl.lit(note["source"], pl.String)).fill_null(False)
+    sitting = together & (pl.col("at") >= note["at"].astimezone(UTC) - _ONE_SITTING)
+    found = earlier.filter(pl.col("kind") == kind, (shared >= _SHARED) | sitting)
+    return found.select("id", sitting=sitting).reverse().iter_rows()
 
 
-def _reach(milestone: str, tasks: Sequence[str], draft: Draft) -> None:
+def _reach(milestone: str, tasks: Candidates, draft: Draft) -> None:
     reached = subject(draft.notes[milestone]["text"])
-    leading = [
+    leading = (
         task
-        for task in tasks
-        if draft.when(task) < draft.when(milestone)
-        and (
-            _share_work(task, milestone, draft)
-            or (draft.state(task).done and _in_one_sitting(task, milestone, draft))
-        )
-    ]
-    for task in leading[-_MOST:]:
+        for task, in_one_sitting in tasks
+        if _share_work(task, milestone, draft) or (in_one_sitting and draft.state(task).done)
+    )
+    for task in reversed([*islice(leading, _MOST)]):
         with draft.editing("chained", task, "the task leads to the milestone", milestone) as edit:
             edit.edges.append((None, Edge(task, "leads_to", milestone)))
         # Anything short of the very same work could be only a step toward it.
@@ -49,10 +71,9 @@ def _reach(milestone: str, tasks: Sequence[str], draft: Draft) -> None:
                 )
 
 
-def _begin(task: str, milestones: Sequence[str], draft: Draft) -> None:
-    before = (each for each in reversed(milestones) if draft.when(each) < draft.when(task))
-    for milestone in before:
-        if _share_work(task, milestone, draft) or _in_one_sitting(milestone, task, draft):
+def _begin(task: str, milestones: Candidates, draft: Draft) -> None:
+    for milestone, in_one_sitting in milestones:
+        if in_one_sitting or _share_work(task, milestone, draft):
             with draft.editing(
                 "chained", milestone, "the milestone enables the task", task
             ) as edit:
@@ -69,10 +90,4 @@ def _share_work(one: str, other: str, draft: Draft) -> bool:
     numbers = [{term for term in terms if term.isdigit()} for terms in (first, second)]
     if all(numbers) and numbers[0].isdisjoint(numbers[1]):
         return False
-    return len(first & second) >= max(2, min(len(first), len(second)) / 2)
-
-
-def _in_one_sitting(earlier: str, later: str, draft: Draft) -> bool:
-    first, second = draft.notes[earlier], draft.notes[later]
-    together = first["source"] is not None and first["source"] == second["source"]
-    return bool(together and second["at"] - first["at"] <= _ONE_SITTING)
+    return len(first & second) >= max(_SHARED, min(len(first), len(second)) / 2)

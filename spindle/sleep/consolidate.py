@@ -7,6 +7,8 @@ merge is far worse than a missed one, so in doubt both notes are kept, and linke
 from datetime import timedelta
 from itertools import combinations
 
+import polars as pl
+
 from spindle.language import tags
 from spindle.language.claims import Verdict, compare
 from spindle.language.claims.verdicts import SAME_WORDS
@@ -17,7 +19,7 @@ from spindle.sleep.draft import Draft, Note
 from spindle.sleep.lookalikes import lookalikes
 from spindle.store.edges import Edge, handed_over
 from spindle.store.notes import OBSERVED, REMEMBERED, may_update
-from spindle.store.states import State
+from spindle.store.states import IS_ACTIVE, State
 from spindle.working.router import is_chatter
 
 _AKIN = 0.65  # the cosine from which two lasting notes are associated
@@ -28,12 +30,12 @@ _ONE_EVENT = timedelta(hours=12)  # the same words, further apart, tell of two e
 
 
 def consolidate(draft: Draft, settings: Settings) -> None:
-    fresh = sorted((id for id in draft.notes if not draft.state(id).settled), key=draft.when)
-    if not fresh:
+    if not (fresh := sorted(draft.ids(~pl.col("settled")), key=draft.when)):
         return
-    old = [id for id in draft.notes if draft.state(id).settled and is_claim(id, draft)]
-    features = draft.features([*old, *(id for id in fresh if is_claim(id, draft))])
-    near = lookalikes(features, int(features["id"].is_in(old).sum()))
+    old = draft.where(pl.col("settled"), _IS_CLAIM).select("id").collect()["id"]
+    new = pl.Series([id for id in fresh if is_claim(id, draft)], dtype=pl.String)
+    features = draft.features(pl.concat([old, new]), "terms", "vector")
+    near = lookalikes(features, int(features["id"].is_in(old.implode()).sum()))
     for id in fresh:
         if _is_prunable(id, draft):
             with draft.editing("pruned", id, "small talk, with nothing to remember") as edit:
@@ -43,8 +45,17 @@ def consolidate(draft: Draft, settings: Settings) -> None:
     chain(fresh, draft)
 
 
+_IS_CLAIM = (
+    IS_ACTIVE
+    & (pl.col("kind") != "summary")
+    & pl.col("extractor").is_in([REMEMBERED, OBSERVED])
+    & ~pl.col("tags").list.contains(tags.QUESTION)
+)
+
+
 def is_claim(id: str, draft: Draft) -> bool:
-    """A current statement by a user, which another could restate or replace."""
+    """A current statement by a user, which another could restate or replace. `_IS_CLAIM` says
+    the same of all notes at once."""
     note, state = draft.notes[id], draft.state(id)
     return (
         state.status == "active"
@@ -153,9 +164,8 @@ def merged(id: str, other: str, reason: str, draft: Draft) -> bool:
             if edge.relation == "supersedes" and edge.tail == copy and edge.head != survivor:
                 edit.edges.append((None, edge._replace(tail=survivor)))
                 edit.set(draft.state(edge.head), superseded_by=survivor)
-        for state in draft.states.values() if gone.settled else ():
-            if state.merged_into == copy:
-                edit.set(state, merged_into=survivor)
+        for state in draft.copies_of(copy) if gone.settled else ():
+            edit.set(state, merged_into=survivor)
         edit.edges += [(None, edge) for edge in handed_over(draft.touching(copy), copy, survivor)]
     if (gone.restored_at or 0) > (kept.restored_at or 0):
         with draft.editing("renewed", survivor, "it was said again") as edit:

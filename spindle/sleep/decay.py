@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+import polars as pl
+
 from spindle.energy import Ageing, with_use
-from spindle.settings import EnergySettings, NightSettings, Settings
+from spindle.settings import EnergySettings, Fading, NightSettings, Settings
 from spindle.sleep.draft import Draft
-from spindle.store.edges import Edge, Key
+from spindle.store.edges import FADES, Key
 from spindle.store.notes import REMEMBERED
-from spindle.store.states import State
+from spindle.store.states import IS_ACTIVE, IS_ARCHIVED, STANDS_ALONE, State
 from spindle.store.usage import Use
 
 _CAN_BE_ORPHANS = ("project", "task", "episode", "solution")
@@ -44,55 +46,78 @@ def _reinforce(uses: Sequence[Use], draft: Draft) -> None:
 
 
 def _cut_spent_associations(draft: Draft, ageing: Ageing, rates: EnergySettings) -> None:
-    def rate(edge: Edge) -> tuple[float, float, float | None]:
-        episodic = "episode" in (draft.state(edge.tail).kind, draft.state(edge.head).kind)
-        fading = rates.episode_association if episodic else rates.association
-        return fading.birth, fading.loss, edge.restored_at
-
-    if edges := [edge for edge in draft.edges.values() if edge.fades]:
-        for edge, energy in zip(
-            edges, ageing.energy(*zip(*map(rate, edges), strict=True)), strict=True
-        ):
-            if energy <= 0:
-                with draft.editing("unlinked", edge.tail, "the association went unused") as edit:
-                    edit.edges.append((edge, None))
+    episodes = _column(draft.states.frame().filter(kind="episode"), "id")
+    is_episodic = pl.col("tail").is_in(episodes) | pl.col("head").is_in(episodes)
+    days = _days_since(pl.col("restored_at"), ageing)
+    is_spent = (
+        pl.when(is_episodic)
+        .then(_is_spent(rates.episode_association, days))
+        .otherwise(_is_spent(rates.association, days))
+    )
+    for edge in draft.edges_where(FADES, is_spent):
+        with draft.editing("unlinked", edge.tail, "the association went unused") as edit:
+            edit.edges.append((edge, None))
 
 
 def _archive(draft: Draft, ageing: Ageing, settings: Settings) -> None:
-    states = [s for s in map(draft.state, draft.notes) if s.stands_alone and s.archived_at is None]
-    unused = ageing.days_since([state.restored_at or 0 for state in states])
-    for state, days in zip(states, unused.tolist(), strict=True):
-        fading = state.fading(settings.energy)
-        if fading is None or state.pinned or state.is_open_task:
-            continue
-        spent = fading.birth - fading.loss * days <= 0
-        lonely = state.kind in _CAN_BE_ORPHANS and days >= settings.night.orphan_days
-        if spent or (lonely and not draft.touching(state.id)):
-            how = "not recalled" if spent else "linked to nothing, and unused"
-            with draft.editing("archived", state.id, f"{how} for {days:.0f} days") as edit:
-                edit.set(state, archived_at=draft.moment)
+    is_open_task = (pl.col("kind") == "task") & IS_ACTIVE
+    notes = (
+        draft.where(STANDS_ALONE, ~IS_ARCHIVED, ~pl.col("pinned"), ~is_open_task)
+        .select(
+            "id", "kind", "covered", days=_days_since(pl.col("restored_at").fill_null(0), ageing)
+        )
+        .collect()
+    )
+    spent = pl.any_horizontal(
+        False,
+        *(
+            (pl.col("kind") == kind)
+            & (pl.col("covered") == covered)
+            & _is_spent(rate, pl.col("days"))
+            for kind, covered in notes.select("kind", "covered").unique().rows()
+            if (rate := State("", kind, covered=covered).fading(settings.energy))
+        ),
+    )
+    is_unused = pl.col("kind").is_in(_CAN_BE_ORPHANS) & (
+        pl.col("days") >= settings.night.orphan_days
+    )
+    lonely = is_unused & ~_is_an_end_of(draft.edges.frame())
+    for id, days, is_spent in notes.filter(spent | lonely).select("id", "days", spent=spent).rows():
+        how = "not recalled" if is_spent else "linked to nothing, and unused"
+        with draft.editing("archived", id, f"{how} for {days:.0f} days") as edit:
+            edit.set(draft.state(id), archived_at=draft.moment)
 
 
 def _delete(draft: Draft, ageing: Ageing, night: NightSettings) -> None:
-    states = [
-        s for s in map(draft.state, draft.notes) if s.stands_alone and s.archived_at is not None
-    ]
-    waited = ageing.days_since([state.archived_at or 0 for state in states])
-    soonest = min(night.archive_days, night.retention_days or night.archive_days)
-    copies = defaultdict(list)
-    for state in draft.states.values():
-        copies[state.merged_into].append(state)
-    for state, days in zip(states, waited.tolist(), strict=True):
-        if days < soonest or state.pinned:
-            continue
-        limit = night.retention_days if _is_deliberate(state, draft) else night.archive_days
-        if limit and days >= limit:
-            with draft.editing("deleted", state.id, f"{days:.0f} days in the archive") as edit:
-                for each in (state, *copies[state.id]):
-                    edit.set(each, dropped_at=draft.moment)
+    # Stored, confirmed or linked by a user, and not merely observed.
+    is_deliberate = (
+        (pl.col("extractor") == REMEMBERED)
+        | (pl.col("confirmed") > 0)
+        | _is_an_end_of(draft.edges.frame().filter(made_by="user"))
+    )
+    limit = pl.when(is_deliberate).then(night.retention_days).otherwise(night.archive_days)
+    archive = draft.where(STANDS_ALONE, IS_ARCHIVED, ~pl.col("pinned"))
+    waited = archive.select("id", days=_days_since(pl.col("archived_at"), ageing), limit=limit)
+    for id, days, _ in waited.collect().filter(pl.col("days") >= pl.col("limit")).rows():
+        with draft.editing("deleted", id, f"{days:.0f} days in the archive") as edit:
+            for each in (draft.state(id), *draft.copies_of(id)):
+                edit.set(each, dropped_at=draft.moment)
 
 
-def _is_deliberate(state: State, draft: Draft) -> bool:
-    """Stored, confirmed or linked by a user, and not merely observed."""
-    linked = any(edge.made_by == "user" for edge in draft.touching(state.id))
-    return draft.notes[state.id]["extractor"] == REMEMBERED or bool(state.confirmed) or linked
+def _days_since(moments: pl.Expr, ageing: Ageing) -> pl.Expr:
+    return moments.map_batches(
+        lambda each: pl.Series(ageing.days_since(each.to_numpy())), pl.Float64
+    )
+
+
+def _is_spent(fading: Fading, days: pl.Expr) -> pl.Expr:
+    return fading.birth - fading.loss * days <= 0
+
+
+def _is_an_end_of(edges: pl.LazyFrame) -> pl.Expr:
+    return pl.col("id").is_in(_column(edges, "tail")) | pl.col("id").is_in(_column(edges, "head"))
+
+
+def _column(rows: pl.LazyFrame, name: str) -> pl.Series:
+    """As one list, which is what `is_in` takes."""
+    return rows.select(name).collect()[name].implode()

@@ -21,13 +21,22 @@ def summarize_documents(draft: Draft, settings: Settings, embedder: Embedder) ->
     paths = dict(draft.rows("sources", ["id", "path"], status=["active"]).iter_rows())
     passages = draft.rows("nodes", ["id", "document", "index"], source_id=paths.keys())
     documents = (
-        passages.sort("document", "index").group_by("document", maintain_order=True).agg("id")
+        passages.filter(pl.len().over("document") >= settings.night.summary_of)
+        .group_by("document")
+        .agg(pl.col("id").sort_by("index", maintain_order=True))
+        .sort("document")
     )
-    long = documents.filter(pl.col("id").list.len() >= settings.night.summary_of)["id"].to_list()
-    wanted = [ids for ids in long if summary_id(ids) not in draft.summaries_of(ids[0])]
+    if documents.is_empty():
+        return
+    covers = draft.covers().collect()
+    firsts = documents.select(pl.col("id").list.first())
+    standing = set(covers.join(firsts, on="id", how="semi").select("id", "summary").rows())
+    wanted = [ids for ids in documents["id"].to_list() if (ids[0], summary_id(ids)) not in standing]
     for start in range(0, len(wanted), _AT_ONCE):
         batch = wanted[start : start + _AT_ONCE]
-        for old in dict.fromkeys(s for ids in batch for id in ids for s in draft.summaries_of(id)):
+        members = pl.DataFrame({"id": [id for ids in batch for id in ids]})
+        outgrown = members.join(covers, on="id", maintain_order="left")["summary"]
+        for old in outgrown.unique(maintain_order=True):
             withdraw(old, "its document has grown", draft)
         add_summaries(_summaries(batch, paths, draft), draft, embedder)
 

@@ -1,26 +1,33 @@
 """The night's working copy of a scope's notes. Stages read and edit it, outside the lock, and each
-sees what the stages before it did. Its edits are what the night commits."""
+sees what the stages before it did. Its edits are what the night commits.
+
+A stage finds its work with an expression (`where`, `ids`), and only then takes notes one by one.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 import polars as pl
 
 from spindle.energy import with_use
 from spindle.errors import SpindleError
-from spindle.store.edges import Edge, Key, read_edges
+from spindle.sleep.overlay import ById, Edges, Places
+from spindle.store.edges import Edge, edge_fields
 from spindle.store.edits import Edit
 from spindle.store.inbox import Entry, node_rows
 from spindle.store.journal import read_journal, read_runs
 from spindle.store.schemas import Table
 from spindle.store.scope import Scope
 from spindle.store.snapshot import Snapshot
-from spindle.store.states import State, read_states
+from spindle.store.states import State
 
 Note = dict[str, Any]
+
+WHEN = ("at", "index", "id")  # notes sort by these
 
 _NOTE = (
     *("id", "text", "detail", "key", "author", "source", "at", "stored_at", "told_start"),
@@ -35,26 +42,57 @@ class Draft:
         self.in_use = snapshot.commit.in_use
         self.edits: list[Edit] = []
         self.rewritten: dict[str, Note] = {}  # the new columns of summaries that a model wrote
-        rows = snapshot.rows("nodes", _NOTE, source_id=None)
-        self.notes: dict[str, Note] = {row["id"]: row for row in rows.iter_rows(named=True)}
-        self.states = read_states(snapshot)
-        self.edges: dict[Key, Edge] = {}  # all but ingestion's
-        self._touching: dict[str, dict[Key, None]] = defaultdict(dict)
-        for edge in read_edges(snapshot, source_id=None):
-            self._put(edge)
+        self.notes = ById[Note](snapshot.rows("nodes", _NOTE, source_id=None), dict, dict)
+        self.states = ById[State](snapshot.rows("states", State._fields), State, State._asdict)
+        # All but ingestion's.
+        self.edges = Edges(edge_fields(snapshot.rows("edges", Edge._fields, source_id=None)))
         self._scope = scope
+        self._before: dict[str, State | None] = {}  # the states that the night has changed
+        self._merged: dict[str, list[str]] = defaultdict(list)  # by the night, into each survivor
         self.entries = scope.inbox.pending(snapshot.commit)
         for entry in self.entries:
             self._take_in(entry)
-        self.as_read = dict(self.states)
         undone = [run.id for run in read_runs(snapshot) if run.status == "undone"]
         self._undone = {
             (e.action, *sorted(filter(None, (e.id, e.other))))
             for e in read_journal(snapshot, run=undone)
         }
 
+    def where(self, *conditions: pl.Expr) -> pl.LazyFrame:
+        """Notes with the columns of their states, in the order that they were stored."""
+        notes = self.notes.frame().join(self.states.frame(), on="id", suffix=" of state")
+        return notes.filter(True, *conditions).sort("place")
+
+    def ids(self, *conditions: pl.Expr) -> list[str]:
+        return self.where(*conditions).select("id").collect()["id"].to_list()
+
+    def edges_where(self, *conditions: pl.Expr) -> list[Edge]:
+        return self.edges.at(
+            self.edges.frame().filter(*conditions).select("place").collect()["place"]
+        )
+
+    def covers(self) -> pl.LazyFrame:
+        """Each memory (`id`) under a summary that is not deleted, with that `summary` and its
+        `extractor`."""
+        summaries = self.where(pl.col("kind") == "summary", pl.col("dropped_at").is_null())
+        return (
+            self.edges.frame()
+            .filter(pl.col("relation") == "summary_of", pl.col("made_by") != "user")
+            .select(id="head", summary="tail")
+            .join(summaries.select("extractor", summary="id"), on="summary")
+        )
+
     def state(self, id: str) -> State:
         return self.states.get(id) or State(id)
+
+    def as_read(self, id: str) -> State | None:
+        """Its row of `states` before the night's edits, if it had one."""
+        return self._before.get(id, self.states.get(id))
+
+    def copies_of(self, id: str) -> list[State]:
+        ids = self.states.stored["id"]
+        ever = [*(ids[place] for place in sorted(self._survivors.of(id))), *self._merged[id]]
+        return [state for state in map(self.state, ever) if state.merged_into == id]
 
     def heir(self, id: str) -> str:
         """The memory that stands in this one's place today, which may be itself."""
@@ -64,25 +102,18 @@ class Draft:
         return id
 
     def when(self, id: str) -> tuple[datetime, int, str]:
-        """Notes sort by this."""
+        """Its values of `WHEN`."""
         return self.notes[id]["at"], self.notes[id]["index"], id
 
     def touching(self, id: str, *relations: str) -> list[Edge]:
-        keys = self._touching.get(id, ())
-        return [self.edges[key] for key in keys if not relations or key[1] in relations]
-
-    def summaries_of(self, id: str) -> list[str]:
-        above = (
-            e.tail for e in self.touching(id, "summary_of") if e.head == id and e.made_by != "user"
-        )
-        return [summary for summary in above if self.state(summary).dropped_at is None]
+        return [e for e in self.edges.touching(id) if not relations or e.relation in relations]
 
     def was_undone(self, action: str, *ids: str) -> bool:
         """A user took this back once, so it is not done again."""
         return (action, *sorted(ids)) in self._undone
 
     def rows(
-        self, table: Table, columns: Sequence[str], since: int = 0, **among: Collection[str]
+        self, table: Table, columns: Sequence[str], since: int = 0, **among: Collection[str] | None
     ) -> pl.DataFrame:
         """What is too large to hold, from the latest commit. A row may have gone meanwhile."""
         found = self._scope.read(lambda snapshot: snapshot.rows(table, columns, since, **among))
@@ -90,14 +121,15 @@ class Draft:
             raise SpindleError(f"Scope {self._scope.name!r} is gone from {self._scope.store}.")
         return found
 
-    def features(self, ids: Sequence[str]) -> pl.DataFrame:
-        """The notes' terms and vectors, in the order given."""
-        columns = ["id", "terms", "vector"]
-        parts = [self.rows("nodes", columns, id=ids)]
+    def features(self, ids: pl.Series, *columns: str) -> pl.DataFrame:
+        """The notes' `terms` or `vector`, in the order given."""
+        wanted = ["id", *columns]
+        parts = [self.rows("nodes", wanted, id=ids.to_list(), source_id=None)]
         if unfiled := [node for entry in self.entries for node in entry.nodes]:
-            parts.append(node_rows(unfiled).select(columns))
-        order = pl.DataFrame({"id": ids}, {"id": pl.String})
-        return order.join(pl.concat(parts).unique("id"), on="id", maintain_order="left")
+            parts.append(node_rows(unfiled).select(wanted))
+        found = pl.concat(parts)
+        places = found.select("id").with_row_index("place").unique("id")
+        return found[ids.to_frame("id").join(places, on="id", maintain_order="left")["place"]]
 
     @contextmanager
     def editing(
@@ -108,28 +140,33 @@ class Draft:
         if edit.node:
             self.notes[id] = dict.fromkeys(_NOTE) | edit.node
         for changed, (_, after) in edit.states.items():
+            self._before.setdefault(changed, self.states.get(changed))
             self.states[changed] = self.state(changed)._replace(**after)
+            if survivor := after.get("merged_into"):
+                self._merged[survivor].append(changed)
         # An edge that is there already is left as it is.
         edit.edges = [
-            (old, new) for old, new in edit.edges if old or (new and new.key not in self.edges)
+            (old, new) for old, new in edit.edges if old or (new and not self.edges.get(new.key))
         ]
         for old, new in edit.edges:
             if new:
-                self._put(new)
+                self.edges.put(new)
             elif old:
-                del self.edges[old.key], self._touching[old.tail][old.key]
-                del self._touching[old.head][old.key]
+                self.edges.remove(old.key)
         if edit.states or edit.edges:
             self.edits.append(edit)
 
-    def _put(self, edge: Edge) -> None:
-        self.edges[key := edge.key] = edge
-        self._touching[edge.tail][key] = self._touching[edge.head][key] = None
+    @cached_property
+    def _survivors(self) -> Places:
+        return Places(self.states.stored["merged_into"])
 
     def _take_in(self, entry: Entry) -> None:
-        self.notes |= {node["id"]: dict.fromkeys(_NOTE) | node for node in entry.nodes}
-        self.states |= {state.id: state for state in entry.states}
-        self.states |= {id: self.state(id)._replace(**new) for id, new in entry.patches.items()}
+        for node in entry.nodes:
+            self.notes[node["id"]] = dict.fromkeys(_NOTE) | node
+        for state in entry.states:
+            self.states[state.id] = state
+        for id, patch in entry.patches.items():
+            self.states[id] = self.state(id)._replace(**patch)
         for edge in entry.edges:
-            self._put(edge)
+            self.edges.put(edge)
         self.in_use = with_use(self.in_use, [entry.stored_at])

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, tzinfo
 from itertools import count
 
+import polars as pl
+
 from spindle.language import tags
 from spindle.language.normalise import one_line
 from spindle.models.embedder import Embedder
@@ -14,12 +16,14 @@ from spindle.sleep.extract import Voice, extract
 from spindle.sleep.summaries import SUMMARIES, TURNS, Summary, add_summaries, named_by
 from spindle.store.naming import short_label
 from spindle.store.notes import OBSERVED, RELAYED
+from spindle.store.states import STANDS_ALONE
 
 _TURNING_POINTS = {"milestone": "Milestones", "decision": "Decisions", "task": "Tasks"}
 # A fact lives on by itself, and a copy of it here would outlast its correction.
 TOLD = ("episode", "solution", *_TURNING_POINTS)
 _TURNING_WEIGHT, _RELAYED_WEIGHT = 2, 0.6
 _LINE = 200
+_IS_OF_EPISODES = pl.col("extractor").is_in([TURNS, SUMMARIES])
 
 
 def take_snapshots(draft: Draft, settings: Settings, embedder: Embedder) -> None:
@@ -39,31 +43,27 @@ def summarize_episodes(draft: Draft, settings: Settings, embedder: Embedder) -> 
     add_summaries([_of_turns(run, draft, settings.zone) for run in full], draft, embedder)
 
     for level in count(1):
-        peers = [
-            id
-            for id, note in draft.notes.items()
-            if note["extractor"] in (TURNS, SUMMARIES) and note["index"] >= level
-        ]
-        if not peers:
+        loose = _loose(draft, _IS_OF_EPISODES, pl.col("index") >= level)
+        if not loose:
             return
-        loose = [id for id in peers if draft.notes[id]["index"] == level and _is_loose(id, draft)]
-        full = [run for run in _runs(sorted(loose, key=draft.when), size) if len(run) == size]
+        peers = [id for id in loose if draft.notes[id]["index"] == level]
+        full = [run for run in _runs(sorted(peers, key=draft.when), size) if len(run) == size]
         add_summaries([_of_summaries(run, draft, settings.zone) for run in full], draft, embedder)
 
 
-def _is_loose(id: str, draft: Draft) -> bool:
-    state = draft.state(id)
-    above = (draft.notes[summary]["extractor"] for summary in draft.summaries_of(id))
-    return state.stands_alone and not state.pruned and {TURNS, SUMMARIES}.isdisjoint(above)
+def _loose(draft: Draft, *conditions: pl.Expr) -> list[str]:
+    """Those that no summary of episodes covers yet."""
+    notes = draft.where(STANDS_ALONE, ~pl.col("pruned"), *conditions).select("id")
+    covered = draft.covers().filter(_IS_OF_EPISODES)
+    return notes.join(covered, on="id", how="anti", maintain_order="left").collect()["id"].to_list()
 
 
 def _conversations(draft: Draft) -> list[list[str]]:
-    """The turns and events that no summary covers yet."""
+    """The loose turns and events of each."""
+    is_turn = pl.col("extractor").is_in([OBSERVED, RELAYED]) & (pl.col("whole") == pl.col("id"))
     found = defaultdict(list)
-    for id, note in draft.notes.items():
-        is_turn = note["extractor"] in (OBSERVED, RELAYED) and note["whole"] == id
-        if (is_turn or draft.state(id).kind == "episode") and _is_loose(id, draft):
-            found[note["source"]].append(id)
+    for id in _loose(draft, is_turn | (pl.col("kind") == "episode")):
+        found[draft.notes[id]["source"]].append(id)
     return [sorted(turns, key=draft.when) for turns in found.values()]
 
 
@@ -76,7 +76,7 @@ def _turning_points(turns: Sequence[str], draft: Draft) -> list[str]:
         edge.tail
         for id in turns
         for edge in draft.touching(id, "part_of")
-        if edge.tail != id and draft.notes.get(edge.tail, {}).get("whole") == id
+        if edge.tail != id and (draft.notes.get(edge.tail) or {}).get("whole") == id
     ]
     return [id for id in (*turns, *parts) if draft.state(id).kind in _TURNING_POINTS]
 

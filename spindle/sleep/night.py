@@ -9,8 +9,10 @@ with night.begun():
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
-from datetime import timedelta
+from datetime import UTC, timedelta
 from pathlib import Path
+
+import polars as pl
 
 from spindle.clock import Clock
 from spindle.errors import SpindleError
@@ -66,7 +68,9 @@ class Night:
         session: Session | None = None,
     ) -> None:
         self.id = id or random_id()
-        self._given_session = session
+        self._open_session: Callable[[], Session] = lambda: (
+            session or Session(settings.llm, scope.folder, estimating=dry_run)
+        )
         self._scope, self._settings, self._clock, self._dry_run = scope, settings, clock, dry_run
         self._embedder = load_embedder(settings.embedder)
         self._draft: Draft | None = None  # None for a scope with nothing in it
@@ -116,7 +120,7 @@ class Night:
             if self._draft:
                 consolidate(self._draft, self._settings)
                 if model := self._session.model("night"):
-                    judge(self._draft, model, self._is_recent)
+                    judge(self._draft, model, self._is_recent(self._draft))
                 take_snapshots(self._draft, self._settings, self._embedder)
                 self._write_summaries(self._draft)
         return counts
@@ -131,18 +135,19 @@ class Night:
         return counts
 
     def complete(self, wanted: Callable[[Note], bool]) -> Report:
-        """In place of a night: the model's part of earlier ones, if missing or outdated."""
+        """In place of a night: the model's part of earlier ones, if missing or outdated.
+        The model's faults are left for the caller to tell, from the session that it gave."""
         with nullcontext() if self._dry_run else marks.one_night_at_a_time(self._scope.folder):
             self._read()
             if (draft := self._draft) and (model := self._session.model("night")):
-                current = model.name, model.prompts["summary"].version
-
-                def is_due(note: Note) -> bool:
-                    return wanted(note) and (note["model"], note["prompt"]) != current
-
-                judge(draft, model, wanted)
-                write_summaries(draft, model, self._embedder, is_due)
-            return self.commit() if draft and draft.edits else Report(self.id)
+                ids = [id for id in draft.ids() if wanted(draft.notes[id])]
+                is_wanted = pl.col("id").is_in(ids)
+                is_current = pl.col("model").eq_missing(model.name) & pl.col("prompt").eq_missing(
+                    model.prompts["summary"].version
+                )
+                judge(draft, model, is_wanted)
+                write_summaries(draft, model, self._embedder, is_wanted & ~is_current)
+            return self._commit(draft, []) if draft and draft.edits else Report(self.id)
 
     def decay(self) -> dict[str, int]:
         with self._stage("decay") as counts:
@@ -156,15 +161,7 @@ class Night:
     def commit(self) -> Report:
         if (draft := self._draft) is None:
             return Report(self.id, report.counts([]))
-        made = draft.edits if self._dry_run else self._write(draft)
-        words = {id: (draft.state(id).kind, note["text"]) for id, note in draft.notes.items()}
-        warnings = self._model_warnings()
-        if left := len(draft.edits) - len(made):
-            warnings.append(
-                f"{left:,} changes wait for the next night: their memories changed meanwhile."
-            )
-        journal, spent = report.journal(made, words), self._session.usage()
-        return Report(self.id, report.counts(made), (), tuple(warnings), journal, spent)
+        return self._commit(draft, self._session.warnings())
 
     def compact(self) -> None:
         """Let go of what only an expired `undo` needed, and join up the tables' fragments."""
@@ -183,32 +180,23 @@ class Night:
             files = set(writer.rows("sources", ["id"])["id"])
         replies.drop(self._scope.folder, lambda owner: owner not in files, _REPLIES_KEPT)
 
-    def _is_recent(self, note: Note) -> bool:
+    def _is_recent(self, draft: Draft) -> pl.Expr:
         """Nights take up what a model left undone, but not for ever."""
-        if self._draft is None or note["id"] in self._fresh:
-            return True
-        return bool(self._draft.now - note["stored_at"] <= timedelta(self._settings.llm.retry_days))
+        since = draft.now.astimezone(UTC) - timedelta(self._settings.llm.retry_days)
+        return pl.col("id").is_in(self._fresh) | (pl.col("stored_at") >= since)
 
     def _write_summaries(self, draft: Draft) -> None:
-        def is_due(note: Note) -> bool:
-            return not note["model"] and note["id"] not in self._tried and self._is_recent(note)
-
         if model := self._session.model("night"):
-            write_summaries(draft, model, self._embedder, is_due)
-            self._tried |= draft.notes.keys()
-
-    def _model_warnings(self) -> list[str]:
-        return [] if self._given_session else self._session.warnings()
+            untried = pl.col("model").is_null() & ~pl.col("id").is_in(self._tried)
+            due = untried & self._is_recent(draft)
+            self._tried |= {*write_summaries(draft, model, self._embedder, due)}
 
     def _read(self) -> None:
-        self._session = self._given_session or Session(
-            self._settings.llm, self._scope.folder, estimating=self._dry_run
-        )
+        self._session = self._open_session()
         if commit := self._scope.head():
             self._scope.require_embedder(commit, self._embedder.identity)
         self._draft = self._scope.read(lambda snapshot: Draft(self._scope, snapshot, self._clock()))
-        states = self._draft.states if self._draft else {}
-        self._fresh = {id for id, state in states.items() if not state.settled}
+        self._fresh = self._draft.ids(~pl.col("settled")) if self._draft else []
 
     @contextmanager
     def _stage(self, name: str) -> Iterator[dict[str, int]]:
@@ -220,7 +208,18 @@ class Night:
         }
         self._stages.append(name)
 
-    def _write(self, draft: Draft) -> list[Edit]:
+    def _commit(self, draft: Draft, warnings: list[str]) -> Report:
+        made = draft.edits if self._dry_run else self._write(draft, warnings)
+        told = {id for edit in made for id in (edit.id, edit.other) if id and id in draft.notes}
+        words = {id: (draft.state(id).kind, draft.notes[id]["text"]) for id in told}
+        if left := len(draft.edits) - len(made):
+            warnings.append(
+                f"{left:,} changes wait for the next night: their memories changed meanwhile."
+            )
+        journal, spent = report.journal(made, words), self._session.usage()
+        return Report(self.id, report.counts(made), (), tuple(warnings), journal, spent)
+
+    def _write(self, draft: Draft, warnings: list[str]) -> list[Edit]:
         undisturbed = self._scope.head() == draft.commit
         with self._scope.writing() as writer:
             if writer.commit.birth != draft.commit.birth:
@@ -228,16 +227,16 @@ class Night:
             self._scope.require_embedder(writer.commit, self._embedder.identity)
             named = {id for edit in draft.edits for id in edit.named}
             states = read_states(writer, id=named)
-            stale = [id for id in named if states.get(id) != draft.as_read.get(id)]
+            stale = [id for id in named if states.get(id) != draft.as_read(id)]
             linked = read_edges(writer, draft.commit.next_serial, made_by=["user"])
-            stale += [id for e in linked if e.key not in draft.edges for id in (e.tail, e.head)]
+            stale += [id for e in linked if not draft.edges.get(e.key) for id in (e.tail, e.head)]
             made = apply_edits(writer, draft.edits, f"night {self.id}", stale=stale)
             rewrite_nodes(writer, draft.rewritten)
             write_journal(writer, self.id, made)
             before = {name: getattr(writer.commit, name) for name in ("faded_to", "summarised")}
             counts = {action: count for action, count in report.counts(made).items() if count}
             spent = self._session.usage()
-            models = {"usage": spent and asdict(spent), "warnings": self._model_warnings()}
+            models = {"usage": spent and asdict(spent), "warnings": warnings}
             write_run(writer, Run(self.id, draft.now, self._stages, counts, before, models=models))
             self._move_watermarks(
                 writer, draft, whole=len(made) == len(draft.edits), undisturbed=undisturbed

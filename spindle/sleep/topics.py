@@ -6,14 +6,17 @@ from collections.abc import Collection, Sequence
 from itertools import combinations
 
 import igraph
+import polars as pl
 
 from spindle.models.embedder import Embedder
 from spindle.sleep.draft import Draft
 from spindle.sleep.extract import Voice, extract
 from spindle.sleep.summaries import TOPIC, Summary, add_summaries, withdraw
 from spindle.store.edges import NAMING, POSITIONAL
+from spindle.store.states import IS_CURRENT, STANDS_ALONE
 
-_CLUSTERED = ("preference", "project", "task", "solution", "passage")  # L2 and L3, less episodes
+# L2 and L3, less episodes.
+_IS_CLUSTERED = pl.col("kind").is_in(["preference", "project", "task", "solution", "passage"])
 _SMALLEST = 4
 _HUB = 40  # a concept that more memories name is no topic
 _DENSITY = 0.6  # Leiden's resolution: the least mean weight between two members of a cluster
@@ -24,17 +27,16 @@ Pairs = dict[tuple[str, str], float]
 
 def summarize_topics(draft: Draft, embedder: Embedder) -> None:
     news = _news(draft)
-    for id in [id for id, note in draft.notes.items() if note["extractor"] == TOPIC]:
+    for id in _outdated(draft):
+        withdraw(id, "a memory in it was superseded", draft)
         members = [edge.head for edge in draft.touching(id, "summary_of") if edge.tail == id]
-        if draft.state(id).stands_alone and any(draft.heir(each) != each for each in members):
-            withdraw(id, "a memory in it was superseded", draft)
-            news |= {*members, *map(draft.heir, members)}
-    if not (news := {id for id in news if _is_free(id, draft)}):
+        news |= {*members, *map(draft.heir, members)}
+    if not (news := _free(news, draft)):
         return
     naming = _namers(news, draft)
     around = {id for ids in naming.values() for id in ids} | news
     around |= {edge.other_end(id) for id in news for edge in draft.touching(id)}
-    texts = _texts([id for id in around if _is_free(id, draft)], draft)
+    texts = _texts(_free(around, draft), draft)
     clusters = [ids for ids in _leiden(_weights(naming, texts, draft)) if not news.isdisjoint(ids)]
     add_summaries(_summaries(clusters, naming, texts, draft), draft, embedder)
 
@@ -47,34 +49,49 @@ def _news(draft: Draft) -> set[str]:
     return set().union(linked, *written, unfiled)
 
 
-def _is_free(id: str, draft: Draft) -> bool:
-    state = draft.state(id)
-    covers = (draft.notes[summary]["extractor"] for summary in draft.summaries_of(id))
-    taken = any(covers) if state.kind == "passage" else TOPIC in covers
-    return (
-        state.kind in _CLUSTERED
-        and state.status in ("active", "done")
-        and state.stands_alone
-        and not taken
+def _outdated(draft: Draft) -> list[str]:
+    """The topics with a member that another memory has taken the place of."""
+    replaced = draft.states.frame().filter(
+        pl.coalesce("merged_into", "superseded_by").is_not_null()
     )
+    over = (
+        draft.edges.frame()
+        .filter(relation="summary_of")
+        .join(replaced, left_on="head", right_on="id", how="semi")
+    )
+    tails = over.select("tail").collect()["tail"].implode()
+    return draft.ids(pl.col("extractor") == TOPIC, STANDS_ALONE, pl.col("id").is_in(tails))
+
+
+def _free(ids: Collection[str], draft: Draft) -> set[str]:
+    """Those that could join a cluster. A passage under any summary is taken."""
+    if not ids:
+        return set()
+    among = pl.col("id").is_in(ids)
+    unfit = draft.states.frame().filter(among, ~(_IS_CLUSTERED & IS_CURRENT))
+    notes = draft.states.frame().filter(among, pl.col("kind") != "passage")
+    covers = draft.covers().filter(among)
+    taken = [covers.filter(extractor=TOPIC), covers.join(notes, on="id", how="anti")]
+    return set(ids) - set(pl.concat(each.select("id") for each in (unfit, *taken)).collect()["id"])
 
 
 def _namers(ids: Collection[str], draft: Draft) -> dict[str, set[str]]:
-    """The concepts that the memories name, each with all the memories that name it."""
+    """The concepts that the memories name, hubs aside, each with all the memories that name it."""
+    drafted = draft.edges.frame().filter(pl.col("relation").is_in(NAMING)).select("tail", "head")
     heads = {*draft.rows("edges", ["head"], tail=ids, relation=NAMING)["head"]}
     heads |= {edge.head for id in ids for edge in draft.touching(id, *NAMING)}
-    naming = defaultdict(set)
-    for tail, head in draft.rows(
-        "edges", ["tail", "head"], head=heads, relation=NAMING
-    ).iter_rows():
-        naming[head].add(tail)
-    for head in heads:
-        naming[head] |= {edge.tail for edge in draft.touching(head, *NAMING)}
-    free = {
-        head: {id for id in tails if draft.state(id).kind in _CLUSTERED}
-        for head, tails in naming.items()
-    }
-    return {head: tails for head, tails in free.items() if 1 < len(tails) <= _HUB}
+    stored = draft.rows("edges", ["tail", "head"], head=heads, relation=NAMING).lazy()
+    # A note that a user's link names is in that group itself.
+    named_notes = drafted.filter(pl.col("tail").is_in(heads)).with_columns(head="tail")
+    unclustered = draft.states.frame().filter(~_IS_CLUSTERED)
+    naming = (
+        pl.concat([stored, drafted.filter(pl.col("head").is_in(heads)), named_notes])
+        .join(unclustered, left_on="tail", right_on="id", how="anti")
+        .group_by("head")
+        .agg(pl.col("tail").unique())
+        .filter(pl.col("tail").list.len().is_between(2, _HUB))
+    )
+    return {head: set(tails) for head, tails in naming.collect().iter_rows()}
 
 
 def _texts(ids: Collection[str], draft: Draft) -> dict[str, str]:

@@ -5,14 +5,16 @@ It chooses among the ids that it is shown and among the night's own edits, none 
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
+
+import polars as pl
 
 from spindle.models.gateway import ModelFault
 from spindle.models.llm import Model, Query, Reply
 from spindle.models.llm.replies import shown_id
 from spindle.sleep.consolidate import by_rules, is_claim, may_be_one, merged, superseded
-from spindle.sleep.draft import Draft, Note
+from spindle.sleep.draft import Draft
 from spindle.store.edges import DISTINCT, Edge
 
 _VERDICTS = ("same", "update", "extends", "different", "unsure")
@@ -20,11 +22,12 @@ _DISTINCT_WEIGHT = 0.4  # they are still on one subject
 _NUMBER = re.compile(r"\d+")
 
 
-def judge(draft: Draft, model: Model, wanted: Callable[[Note], bool]) -> None:
+def judge(draft: Draft, model: Model, wanted: pl.Expr) -> None:
     """`wanted` chooses by the later note of a pair."""
     rivals = defaultdict(list)
-    for edge in draft.edges.values():
-        if _is_open(edge, draft, wanted):
+    is_tie = (pl.col("relation") == "similar") & (pl.col("made_by") == "rule")
+    for edge in draft.edges_where(is_tie, pl.col("tail").is_in(draft.ids(wanted))):
+        if _is_open(edge, draft):
             rivals[edge.tail].append(edge.head)
     laters = sorted(rivals, key=draft.when)
     queries = [_query(later, sorted(rivals[later], key=draft.when), draft) for later in laters]
@@ -35,11 +38,9 @@ def judge(draft: Draft, model: Model, wanted: Callable[[Note], bool]) -> None:
                 _carry_out(verdict, earlier, later, f"as {model.name} reads it", draft)
 
 
-def _is_open(edge: Edge, draft: Draft, wanted: Callable[[Note], bool]) -> bool:
+def _is_open(edge: Edge, draft: Draft) -> bool:
     ends = edge.tail, edge.head
-    if (edge.relation, edge.made_by) != ("similar", "rule") or not set(ends) <= draft.notes.keys():
-        return False
-    if not wanted(draft.notes[edge.tail]) or not is_claim(edge.tail, draft):
+    if edge.head not in draft.notes or not is_claim(edge.tail, draft):
         return False
     if draft.when(edge.tail) < draft.when(edge.head):
         return False
@@ -87,6 +88,6 @@ def _carry_out(verdict: str, earlier: str, later: str, by: str, draft: Draft) ->
         }[verdict]
         with draft.editing(action, later, f"{reason}, {by}", earlier) as edit:
             edit.edges += [
-                (draft.edges[later, "similar", earlier], None),
+                (draft.edges.get((later, "similar", earlier)), None),
                 (None, edge._replace(made_by="model")),
             ]

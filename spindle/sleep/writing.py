@@ -1,8 +1,10 @@
 """A model's words in place of a summary's extracted sentences. What it covers stays the same."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
+
+import polars as pl
 
 from spindle.language.detect import language_name
 from spindle.language.normalise import one_line
@@ -16,19 +18,20 @@ from spindle.sleep.episodes import TOLD
 from spindle.sleep.summaries import DOCUMENT, SUMMARIES, TOPIC, TURNS
 from spindle.store.edits import Edit
 from spindle.store.passages import as_line
+from spindle.store.states import IS_ACTIVE
 
 _LONGEST = 2000  # characters; three times what is asked for
 _SHORTEST_LINE = 400  # characters of each member; to fit, members are left out before it is less
 _MOST_MEMBERS = 200  # of a long document, evenly spread
 
 
-def write_summaries(
-    draft: Draft, model: Model, embedder: Embedder, wanted: Callable[[Note], bool]
-) -> None:
+def write_summaries(draft: Draft, model: Model, embedder: Embedder, wanted: pl.Expr) -> list[str]:
     """Those that are `wanted`, from the lowest level up, so that each is written from the best
-    that there is."""
+    that there is. Returns those that it tried."""
     made_by = {"model": model.name, "prompt": model.prompts["summary"].version}
-    notes = [note for note in draft.notes.values() if _is_rewritable(note, draft) and wanted(note)]
+    is_ours = pl.col("extractor").is_in([TURNS, SUMMARIES, DOCUMENT, TOPIC])
+    ids = draft.ids(is_ours, IS_ACTIVE, ~pl.col("pinned"), wanted)
+    notes = [draft.notes[id] for id in ids]
     notes.sort(key=lambda note: (note["index"], note["id"]))
     new = {edit.id for edit in draft.edits if edit.node}
 
@@ -42,6 +45,7 @@ def write_summaries(
             if text is None:
                 continue
             note |= made_by | {"text": text}
+            draft.notes[note["id"]] = note
             searched = "\n".join(filter(None, (note["title"], text, note["detail"])))
             draft.rewritten[note["id"]] = made_by | {
                 "text": text,
@@ -50,12 +54,7 @@ def write_summaries(
             }
             if note["id"] not in new:
                 draft.edits.append(Edit("rewritten", note["id"], f"written by {model.name}"))
-
-
-def _is_rewritable(note: Note, draft: Draft) -> bool:
-    state = draft.state(note["id"])
-    is_ours = note["extractor"] in (TURNS, SUMMARIES, DOCUMENT, TOPIC)
-    return is_ours and state.status == "active" and state.stands_alone and not state.pinned
+    return ids
 
 
 def _lines(summary: Note, draft: Draft) -> list[str]:
