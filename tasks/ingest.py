@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from prefect.artifacts import create_markdown_artifact
+from prefect.context import FlowRunContext
 from prefect.runtime import flow_run, task_run
 
 from spindle.clock import system_clock
@@ -87,6 +88,11 @@ def embed(file: FileRun, graph: Subgraph) -> Change:
 @stage(lambda: "commit " + _first_and_more([file.name for file in task_run.parameters["files"]]))
 def commit(run: IngestRun, files: list[Change]) -> None:
     run.commit(files)
+    # Prefect notes each result of a flow, and each chunk in one, to draw the arrows between tasks.
+    # None leads past a commit, and the notes would grow with the files.
+    if context := FlowRunContext.get():
+        context.run_results.clear()
+        context.task_run_assets.clear()
 
 
 @stage("report")

@@ -50,6 +50,29 @@ def test_the_run_shows_its_files_and_a_report_but_no_text_or_password(prefect, s
     assert not [word for word in ("kelp", "hunter2", "marzipan") if word in everything]
 
 
+def test_prefect_keeps_nothing_of_the_files_that_are_committed(prefect, store, write, docs):
+    program = """
+import sys
+from prefect.context import FlowRunContext
+from spindle import project
+from spindle.ingest import plan, run
+
+plan._BATCH_FILES, commit = 1, run.IngestRun.commit
+
+def counting(*arguments):
+    print(len(FlowRunContext.get().run_results), len(FlowRunContext.get().task_run_assets))
+    commit(*arguments)
+
+run.IngestRun.commit = counting
+project.flow("ingest")([sys.argv[1]], sys.argv[2])
+"""
+    for n in range(8):
+        write(f"{n}.md", OTTERS)
+    lines = prefect.run("-c", program, docs, store).stdout.splitlines()
+    second, eighth = (sum(map(int, lines[at].split())) for at in (1, 7))
+    assert 0 < eighth < 2 * second
+
+
 def test_a_server_that_does_not_answer_is_one_line(store, write, free_port, prefect_at):
     prefect = prefect_at(f"http://127.0.0.1:{free_port()}/api")
     done = prefect.run("-m", "spindle", "ingest", write("a.md", OTTERS), "--store", store)
