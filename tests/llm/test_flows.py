@@ -24,7 +24,8 @@ def test_the_command_runs_the_flow_and_prefect_sees_no_text_or_key(
     id = done.stdout.split()[-1].rpartition("/")[2]
     tasks = prefect.of_run("task_runs", id, lambda found: len(found) == 6)
     assert "context fleet.md" in {task["name"] for task in tasks}
-    assert "Model: 9 calls" in prefect.of_run("artifacts", id)[0]["data"]
+    [artifact] = [each for each in prefect.of_run("artifacts", id) if each["key"]]
+    assert "Model: 9 calls" in artifact["data"]
     everything = prefect.everything_about(id)
     assert not [word for word in (server.key, "Hull", "Zanzibar") if word in everything]
 
