@@ -16,6 +16,8 @@ NAMING = ("about", "mentions")  # a concept lives while one of these reaches it
 # These say where one wording stands, so they do not pass to a memory that takes its place.
 POSITIONAL = (*NAMING, "next", "summary_of", "supersedes", DISTINCT)
 
+FADES = pl.col("relation").is_in(ASSOCIATIVE) & (pl.col("made_by") != "user")  # as `Edge.fades`
+
 Key = tuple[str, str, str]
 
 
@@ -62,8 +64,12 @@ def read_edges(snapshot: Snapshot, since: int = 0, **among: Collection[str] | No
 
 
 def as_edges(rows: pl.DataFrame) -> list[Edge]:
-    exact = rows.with_columns(pl.col("weight").cast(pl.Float64).round(4))  # stored in 32 bits
-    return [Edge(*row) for row in exact.select(Edge._fields).iter_rows()]
+    return [Edge(*row) for row in edge_fields(rows).iter_rows()]
+
+
+def edge_fields(rows: pl.DataFrame) -> pl.DataFrame:
+    exact = pl.col("weight").cast(pl.Float64).round(4)  # stored in 32 bits
+    return rows.select(Edge._fields).with_columns(exact)
 
 
 def edge_rows(edges: Iterable[Edge], extractor: str | None = None) -> pl.DataFrame:

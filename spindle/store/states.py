@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+import polars as pl
+
 from spindle.settings import EnergySettings, Fading
 from spindle.store.schemas import frame
 from spindle.store.snapshot import Snapshot
@@ -47,6 +49,13 @@ class State(NamedTuple):
             return None
         rate: Fading = energy.covered_summary if self.covered else getattr(energy, self.kind)
         return rate.held if self.pinned or self.is_open_task else rate
+
+
+# `State`'s properties, for a frame of its rows.
+STANDS_ALONE = pl.col("dropped_at").is_null() & pl.col("merged_into").is_null()
+IS_ARCHIVED = pl.col("archived_at").is_not_null()
+IS_CURRENT = STANDS_ALONE & ~IS_ARCHIVED & pl.col("superseded_by").is_null()  # active or done
+IS_ACTIVE = IS_CURRENT & ~pl.col("done")
 
 
 def read_states(snapshot: Snapshot, since: int = 0, **among: Collection[str]) -> dict[str, State]:
