@@ -13,8 +13,7 @@ from spindle.errors import PartlyDone, SpindleError
 from spindle.results import Report
 from spindle.settings import Settings
 from spindle.store import marks
-from spindle.store.commit import read_commit
-from spindle.store.scope import Scope, scope_names
+from spindle.store.scope import Scope, scopes_in
 from tasks.artifacts import nightly_report
 from tasks.stage import stage
 
@@ -73,7 +72,7 @@ def begun(store: str | None, scope: str | None, config: str | None) -> Iterator[
     except SpindleError as error:
         if known := store or os.environ.get("SPINDLE_STORE"):
             with suppress(SpindleError):
-                for name in [scope] if scope else scope_names(Path(known).expanduser()):
+                for name in [scope] if scope else scopes_in(Path(known).expanduser())[0]:
                     _mark(Scope.at(known, name), str(error))
         raise
     yield (tally := Tally(settings))
@@ -87,14 +86,10 @@ def begun(store: str | None, scope: str | None, config: str | None) -> Iterator[
 def list_scopes(tally: Tally, only: str | None) -> list[str]:
     if only:
         return [only]
-    names = []
-    for folder in (tally.store / "scopes").glob("*/"):
-        try:
-            if commit := read_commit(folder):
-                names.append(commit.scope)
-        except SpindleError as error:  # its name is in what cannot be read
-            tally.fail(f"scopes/{folder.name}", str(error))
-    return sorted(names)
+    names, refused = scopes_in(tally.store)
+    for name, cause in refused.items():
+        tally.fail(name, cause)
+    return names
 
 
 @stage("report")

@@ -19,11 +19,9 @@ def ask(
     config: options.Config = None,
 ) -> None:
     """Answer from memory, with citations. With no language model, print the best excerpts."""
-    from spindle.store.scope import scope_names
-
     with options.open_memory(store, scope, config) as memory:
         answer = memory.ask(" ".join(question), deep=deep)
-        if memory.scope not in scope_names(memory.store):
+        if options.scope_of(memory).head() is None:
             options.say_nothing_found(memory)
     if json:
         print_json(answer)

@@ -61,12 +61,15 @@ def list_(
 ) -> None:
     """List a scope's items, sources or nights, or the store's scopes."""
     from spindle.store.items import describe_sources
-    from spindle.store.scope import scope_names
+    from spindle.store.scope import scopes_in
 
     with options.open_memory(store, scope, config) as memory:
         found: list[tuple[object, Text]]
         if what is What.SCOPES:
-            found = [(name, plain(name)) for name in scope_names(memory.store)]
+            names, refused = scopes_in(memory.store)
+            found = [(name, plain(name)) for name in names]
+            for name, cause in refused.items():
+                warn(f"Scope {name}: {cause}")
         elif what is What.SOURCES:
             rows = options.scope_of(memory).read(describe_sources) or []
             found = [(row, _source_line(**row)) for row in rows]

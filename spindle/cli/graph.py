@@ -31,7 +31,6 @@ def graph(
     import webbrowser
 
     from spindle.graph.run import EmptyScope, draw
-    from spindle.store.scope import scope_names
 
     with options.open_memory(store, scope, config) as memory, err.status("Drawing"):
         at = options.scope_of(memory)
@@ -40,7 +39,7 @@ def graph(
                 at, memory.settings, system_clock(), path, query=query, deep=deep, force=force
             )
         except EmptyScope as error:
-            if memory.scope in scope_names(memory.store):
+            if at.head():
                 raise SpindleError(f"{error} `spindle ingest` and `remember` fill it.") from None
             raise SpindleError(f"Nothing to draw. {options.nothing_found(memory)}") from None
     if query is not None and not drawing.hits:

@@ -109,9 +109,10 @@ def say_nothing_found(memory: "Memory") -> None:
 
 def nothing_found(memory: "Memory") -> str:
     """A mistyped store or scope must not look like a question without an answer."""
-    from spindle.store.scope import scope_names
+    from spindle.store.scope import scopes_in
 
-    names = scope_names(memory.store)
+    readable, refused = scopes_in(memory.store)
+    names = sorted([*readable, *refused])
     if memory.scope in names:
         return "Nothing in memory matches."
     others = (

@@ -27,11 +27,10 @@ def sleep(
 ) -> None:
     """Run a night now: consolidate → summarize → decay → compact."""
     from spindle.sleep.night import chosen_stages
-    from spindle.store.scope import scope_names
 
     stages = chosen_stages(only) if only else None
     with options.open_memory(store, scope, config) as memory:
-        if is_empty := memory.scope not in scope_names(memory.store):
+        if is_empty := options.scope_of(memory).head() is None:
             options.say_nothing_found(memory)
         with progress_bars("sleeping"):
             if direct or is_empty:

@@ -1,5 +1,6 @@
 """One scope's folder: who may write to it, and what a reader sees."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ import filelock
 
 from spindle.errors import InvalidInput, OtherEmbedder, SpindleError
 from spindle.ids import make_id
-from spindle.store.commit import Commit, read_commit
+from spindle.store.commit import RECORD, Commit, read_commit
 from spindle.store.filing import file_entries
 from spindle.store.inbox import Entry, Inbox
 from spindle.store.migrations import upgrade
@@ -157,9 +158,31 @@ class Scope:
         return commit
 
 
+def scopes_in(store: Path) -> tuple[list[str], dict[str, str]]:
+    """The names of the scopes that can be read; and by name, why each other one cannot."""
+    names, refused = [], {}
+    for folder in (store / "scopes").glob("*/"):
+        try:
+            if commit := read_commit(folder):
+                names.append(commit.scope)
+        except SpindleError as error:
+            refused[_name_or_folder(folder)] = str(error)
+    return sorted(names), dict(sorted(refused.items()))
+
+
 def scope_names(store: Path) -> list[str]:
-    commits = (read_commit(folder) for folder in (store / "scopes").glob("*/"))
-    return sorted(commit.scope for commit in commits if commit)
+    """For what must pass over none: it raises if one cannot be read."""
+    names, refused = scopes_in(store)
+    for name, cause in refused.items():
+        raise SpindleError(f"Scope {name}: {cause}")
+    return names
+
+
+def _name_or_folder(folder: Path) -> str:
+    """A record of a newer format may still give its name, and a damaged one does not."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return str(json.loads((folder / RECORD).read_bytes())["scope"])
+    return f"scopes/{folder.name}"
 
 
 def _cause(error: Exception) -> str:

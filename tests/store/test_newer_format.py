@@ -115,3 +115,18 @@ def test_every_tool_of_a_running_mcp_server_refuses_it(store):
         results = asyncio.run(call_each(server))
     assert all(result.is_error and REFUSAL in result.content[0].text for result in results)
     assert files(store) == before
+
+
+def test_the_other_scopes_go_on_working_and_it_is_named(store, spindle):
+    upgraded(store)
+    newer = {folder: files(folder) for folder in store.glob("scopes/*")}
+    Memory(store, "older").remember("The pier is closed.")
+    for line in ("sleep --direct", "ask pier", "recall pier --kind task", "graph"):
+        assert spindle(*line.split(), "--scope", "older").returncode == 0, line
+    listed = spindle("list", "scopes", "--scope", "older")
+    told = " ".join(listed.stderr.split())
+    assert listed.stdout.split() == ["older"] and "Scope default:" in told and REFUSAL in told
+    mistyped = spindle("recall", "pier", "--scope", "oldre")
+    assert mistyped.returncode == 0 and "default" in mistyped.stderr and "older" in mistyped.stderr
+    assert spindle("export", "out.jsonl", "--all-scopes", "--scope", "older").returncode == 1
+    assert newer == {folder: files(folder) for folder in newer}

@@ -13,7 +13,7 @@ from spindle.exchange.exporting.selection import current_lines
 from spindle.ids import random_id
 from spindle.results import Report
 from spindle.settings import Settings
-from spindle.store.scope import Scope, scope_names
+from spindle.store.scope import Scope, scope_names, scopes_in
 from spindle.store.transfer import AsFiled
 from spindle.working import arguments
 
@@ -85,6 +85,7 @@ def _objection(path: Path, new: Header) -> str | None:
 
 def _nothing_in(scope: Scope) -> NotFound:
     """A mistyped store or scope must not give a file that looks like a backup."""
-    names = scope_names(scope.store)
+    readable, refused = scopes_in(scope.store)
+    names = sorted([*readable, *refused])
     others = f"It has the scopes: {', '.join(names)}." if names else "Check --store."
     return NotFound(f"The store {scope.store} has nothing in scope {scope.name!r}. {others}")
