@@ -23,7 +23,7 @@ from spindle.ingest.run import IngestRun
 from spindle.models.embedder import load_embedder
 from spindle.models.llm import Session
 from spindle.models.llm.meter import Spend
-from spindle.results import BACKFILL_COUNTS, Failure, Report
+from spindle.results import BACKFILL_COUNTS, DOUBTFUL, Failure, Report
 from spindle.settings import Settings
 from spindle.settings.llm import LLMSettings
 from spindle.sleep.night import Night
@@ -44,7 +44,6 @@ from spindle.store.states import read_states
 STAGES = ("embeddings", "pages", "context", "summaries")
 
 _PAGED = "pdfium|tesseract|rapidocr|vision"  # in an `extractor`
-_DOUBTFUL = 0.85  # OCR confidence
 
 
 class Backfill:
@@ -139,7 +138,7 @@ class Backfill:
         def is_doubtful(source: Source) -> bool:
             if can_see:
                 return not source.complete or source.vision not in (mode, "always")
-            is_poor = not source.complete or lowest[source.id] < _DOUBTFUL
+            is_poor = not source.complete or lowest[source.id] < DOUBTFUL
             return is_poor and not source.seen and not self._selection.stored_since
 
         return [source for source in self._sources(lowest.keys()) if is_doubtful(source)]

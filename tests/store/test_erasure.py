@@ -1,6 +1,5 @@
 from itertools import product
 
-import lancedb
 import pytest
 
 from spindle import Memory, NotFound, Settings, SpindleError
@@ -11,43 +10,33 @@ SECRET = "The vault phrase of Zanzibar Quokka is xylophone-marzipan."
 NOTES = f"# Notes\n\nBuy lemons.\n\n## Vault\n\n{SECRET}\n\n## Garden\n\nWater the ferns in Hue."
 
 
-def traces(store):
-    """Where a word of the secret is: in any file's bytes, or in any version of any table."""
-    found = [
-        (str(path), path.read_bytes().decode("latin-1"))
-        for path in store.rglob("*")
-        if path.is_file()
-    ]
-    for folder in store.glob("scopes/*/tables"):
-        database = lancedb.connect(folder)
-        for name in (path.stem for path in folder.glob("*.lance")):
-            for version in database.open_table(name).list_versions():
-                rows = database.open_table(name, version=version["version"]).to_arrow()
-                found.append((f"{name} {version['version']}", str(rows.to_pylist())))
-    return [
-        where for where, text in found if any(w in text.lower() for w in ("quokka", "marzipan"))
-    ]
+@pytest.fixture
+def leaks(traces):
+    """Where a word of the secret is."""
+    return lambda: traces("quokka") + traces("marzipan")
 
 
 @pytest.fixture
-def notes(memory, write, docs, store):
+def notes(memory, write, docs, leaks):
     write("other.md", "The ferry leaves Hue at noon.")
     write("notes.md", NOTES.replace("lemons", "limes"))
     memory.ingest(docs)
     path = write("notes.md", NOTES)  # so that an old version holds the secret too
     memory.ingest(docs)
-    assert traces(store)
+    assert leaks()
     return path
 
 
 @pytest.mark.parametrize(("how", "left"), [("id", 3), ("source", 1), ("everything", 0)])
-def test_forgotten_text_is_nowhere_and_does_not_come_back(memory, notes, store, docs, how, left):
+def test_forgotten_text_is_nowhere_and_does_not_come_back(
+    memory, notes, store, docs, how, left, leaks
+):
     reader = Memory(store)
     [hit, *_] = reader.recall("vault phrase")
     report = memory.forget(**{how: {"id": hit.id, "source": "notes.md", "everything": True}[how]})
 
     assert report.counts["passages_forgotten"] == 4 - left
-    assert traces(store) == []
+    assert leaks() == []
     assert len(reader.recall("vault phrase", limit=9, min_score=0, deep=True)) == left
     with pytest.raises(NotFound):
         reader.get(hit.id)
@@ -56,7 +45,7 @@ def test_forgotten_text_is_nowhere_and_does_not_come_back(memory, notes, store, 
     assert len(memory.items()) == left
     notes.write_text(f"{NOTES}\n\n## New\n\nCall the plumber.")
     memory.ingest(docs)
-    assert len(memory.items()) == left + 1 and traces(store) == []
+    assert len(memory.items()) == left + 1 and leaks() == []
 
 
 def test_a_copy_of_a_forgotten_file_is_skipped_with_a_warning_unless_asked_for(
@@ -80,16 +69,16 @@ def test_no_edge_dangles_and_a_concept_lives_while_something_mentions_it(memory,
     assert {*edges["tail"], *edges["head"]} == ids
 
 
-def test_the_next_writer_finishes_an_interrupted_purge(memory, notes, store, docs, monkeypatch):
+def test_the_next_writer_finishes_an_interrupted_purge(memory, notes, docs, monkeypatch, leaks):
     def interrupted(_):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Writer, "_compact", interrupted)
         memory.forget(source=notes)
-    assert memory.recall("vault phrase") == [] and traces(store)
+    assert memory.recall("vault phrase") == [] and leaks()
     memory.ingest(docs)
-    assert traces(store) == []
+    assert leaks() == []
 
 
 def test_a_chunk_of_a_record_takes_the_whole_record_with_it(memory, write):
@@ -129,13 +118,13 @@ def test_an_unclear_request_erases_nothing(memory, write, docs):
 
 
 def test_a_forgotten_passage_stays_out_of_a_copy_and_of_a_reshaped_chunk(
-    memory, notes, store, write, docs
+    memory, notes, write, docs, leaks
 ):
     memory.forget(memory.recall("vault phrase")[0].id)
     write("copy.md", NOTES)
     write("notes.md", NOTES.replace(SECRET, f"Oil the hinge. {SECRET} Lock it."))
     warnings = memory.ingest(docs).warnings
-    assert len(warnings) == 2 and traces(store) == []
+    assert len(warnings) == 2 and leaks() == []
     assert "Oil the hinge. […] Lock it." in memory.recall("hinge")[0].text
 
     memory.ingest(docs / "copy.md", even_forgotten=True)
@@ -158,12 +147,12 @@ def test_a_forgotten_file_does_not_cripple_its_successor(memory, notes, write):
     assert len(memory.items(source="notes-v2.md")) == 3
 
 
-def test_a_forgotten_conversation_stays_out_of_a_newer_export(memory, write, store):
+def test_a_forgotten_conversation_stays_out_of_a_newer_export(memory, write, leaks):
     said = [{"source": "c1", "author": "user", "text": SECRET}]
     memory.ingest(write("may.jsonl", said))
     memory.forget(source="c1")
     memory.ingest(write("june.jsonl", [*said, {"source": "c1", "text": "See you."}]))
-    assert [item.text for item in memory.items()] == ["See you."] and traces(store) == []
+    assert [item.text for item in memory.items()] == ["See you."] and leaks() == []
 
 
 def test_a_folder_takes_with_it_what_its_links_led_to(memory, write, docs):
