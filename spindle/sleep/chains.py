@@ -4,18 +4,21 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, timedelta
 from itertools import islice
 
+import numpy as np
 import polars as pl
 
 from spindle.language.terms import word_terms
 from spindle.language.wordlists import wordlist
 from spindle.language.work import subject
-from spindle.sleep.draft import WHEN, Draft
+from spindle.sleep.draft import WHEN, Draft, Note
+from spindle.sleep.overlay import Places
 from spindle.store.edges import Edge
 from spindle.store.states import IS_CURRENT
 
 _ONE_SITTING = timedelta(days=1)
 _MOST = 3  # tasks that lead to one milestone, or concepts that support one task
 _SHARED = 2  # terms; fewer do not name a piece of work
+_LOOKED_AT = 64  # each way, or a common piece of work would be compared with all its forerunners
 # A subject says "send" where its note's stored terms say "sent".
 _PAST_TERMS = [
     [word_terms(word)[0] for word in pair.split("=")] for pair in wordlist("en_past_tenses")
@@ -26,27 +29,44 @@ Candidates = Iterator[tuple[str, bool]]  # latest first: an id, and whether it i
 
 def chain(fresh: Sequence[str], draft: Draft) -> None:
     standing = draft.where(pl.col("kind").is_in(["task", "milestone"]), IS_CURRENT).sort(WHEN)
-    work = standing.select("id", "kind", "source", "at").collect()
-    if not work["id"].is_in(fresh).any():
+    rows = standing.select("id", "kind", "source", "at").collect()
+    if not rows["id"].is_in(fresh).any():
         return
-    work = work.join(draft.features(work["id"], "terms"), on="id", maintain_order="left")
-    new = work.with_row_index().filter(pl.col("id").is_in(fresh))
+    rows = rows.join(draft.features(rows["id"], "terms"), on="id", maintain_order="left")
+    new, work = rows.with_row_index().filter(pl.col("id").is_in(fresh)), _Work(rows)
     for place, id in new.filter(kind="milestone").select("index", "id").iter_rows():
-        _reach(id, _candidates(id, "task", work.head(place), draft), draft)
+        _reach(id, work.candidates(draft.notes[id], "task", place), draft)
     for place, id in new.filter(kind="task").select("index", "id").iter_rows():
-        _begin(id, _candidates(id, "milestone", work.head(place), draft), draft)
+        _begin(id, work.candidates(draft.notes[id], "milestone", place), draft)
 
 
-def _candidates(id: str, kind: str, earlier: pl.DataFrame, draft: Draft) -> Candidates:
-    """Those that may share its work, or that were said in one sitting with it."""
-    note = draft.notes[id]
-    own = subject(note["text"])
-    terms = [*own, *(past for past, present in _PAST_TERMS if present in own)]
-    shared = pl.col("terms").list.eval(pl.element().is_in(terms)).list.sum()
-    together = (pl.col("source") == pl.lit(note["source"], pl.String)).fill_null(False)
-    sitting = together & (pl.col("at") >= note["at"].astimezone(UTC) - _ONE_SITTING)
-    found = earlier.filter(pl.col("kind") == kind, (shared >= _SHARED) | sitting)
-    return found.select("id", sitting=sitting).reverse().iter_rows()
+class _Work:
+    """The tasks and milestones in the order that they were said, and where each term is."""
+
+    def __init__(self, rows: pl.DataFrame) -> None:
+        self._ids, self._times = rows["id"], rows["at"]
+        self._is = {kind: (rows["kind"] == kind).to_numpy() for kind in ("task", "milestone")}
+        self._sources = rows["source"].rank("dense").fill_null(0).to_numpy()
+        terms = rows.select("terms").with_row_index().explode("terms", empty_as_null=False)
+        having = terms.group_by("terms").agg("index")
+        self._terms, self._having = Places(having["terms"]), having["index"]
+
+    def candidates(self, note: Note, kind: str, place: int) -> Candidates:
+        """Of those before it, the ones that share most terms with it, and the latest that were
+        said in one sitting with it."""
+        own = subject(note["text"])
+        terms = {*own, *(past for past, present in _PAST_TERMS if present in own)}
+        lists = [self._having[at].to_numpy() for term in terms for at in self._terms.of(term)]
+        shared = np.bincount(np.concatenate([[place], *lists]))[:place]
+        sharing = np.flatnonzero((shared >= _SHARED) & self._is[kind][:place])
+        sharing = sharing[shared[sharing].argsort(kind="stable")[-_LOOKED_AT:]]
+
+        start = self._times.search_sorted(note["at"].astimezone(UTC) - _ONE_SITTING, "left")
+        day, source = slice(start, place), self._sources[place]
+        sitting = start + np.flatnonzero((self._sources[day] == source) & self._is[kind][day])
+        found = {*sharing.tolist(), *(sitting[-_LOOKED_AT:].tolist() if source else ())}
+        for at in sorted(found, reverse=True):
+            yield self._ids[at], bool(source and at >= start and self._sources[at] == source)
 
 
 def _reach(milestone: str, tasks: Candidates, draft: Draft) -> None:

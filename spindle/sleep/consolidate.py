@@ -18,7 +18,7 @@ from spindle.sleep.chains import chain
 from spindle.sleep.draft import Draft, Note
 from spindle.sleep.lookalikes import lookalikes
 from spindle.store.edges import Edge, handed_over
-from spindle.store.notes import OBSERVED, REMEMBERED, may_update
+from spindle.store.notes import OBSERVED, REMEMBERED, may_update, note_vectors
 from spindle.store.states import IS_ACTIVE, State
 from spindle.working.router import is_chatter
 
@@ -32,10 +32,7 @@ _ONE_EVENT = timedelta(hours=12)  # the same words, further apart, tell of two e
 def consolidate(draft: Draft, settings: Settings) -> None:
     if not (fresh := sorted(draft.ids(~pl.col("settled")), key=draft.when)):
         return
-    old = draft.where(pl.col("settled"), _IS_CLAIM).select("id").collect()["id"]
-    new = pl.Series([id for id in fresh if is_claim(id, draft)], dtype=pl.String)
-    features = draft.features(pl.concat([old, new]), "terms", "vector")
-    near = lookalikes(features, int(features["id"].is_in(old.implode()).sum()))
+    near = _near([id for id in fresh if is_claim(id, draft)], draft)
     for id in fresh:
         if _is_prunable(id, draft):
             with draft.editing("pruned", id, "small talk, with nothing to remember") as edit:
@@ -64,6 +61,15 @@ def is_claim(id: str, draft: Draft) -> bool:
         and note["extractor"] in (REMEMBERED, OBSERVED)
         and tags.QUESTION not in note["tags"]
     )
+
+
+def _near(claims: list[str], draft: Draft) -> dict[str, dict[str, float]]:
+    new = draft.features(pl.Series(claims, dtype=pl.String), "terms", "vector")
+    if new.is_empty():
+        return {}
+    settled = draft.where(pl.col("settled"), _IS_CLAIM).select("id").collect()["id"]
+    old = draft.features(settled, "terms")
+    return draft.read(lambda snapshot: lookalikes(old, new, note_vectors(snapshot)))
 
 
 def _is_prunable(id: str, draft: Draft) -> bool:

@@ -5,11 +5,11 @@ A stage finds its work with an expression (`where`, `ids`), and only then takes 
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -26,6 +26,7 @@ from spindle.store.snapshot import Snapshot
 from spindle.store.states import State
 
 Note = dict[str, Any]
+T = TypeVar("T")
 
 WHEN = ("at", "index", "id")  # notes sort by these
 
@@ -115,9 +116,11 @@ class Draft:
     def rows(
         self, table: Table, columns: Sequence[str], since: int = 0, **among: Collection[str] | None
     ) -> pl.DataFrame:
+        return self.read(lambda snapshot: snapshot.rows(table, columns, since, **among))
+
+    def read(self, reader: Callable[[Snapshot], T]) -> T:
         """What is too large to hold, from the latest commit. A row may have gone meanwhile."""
-        found = self._scope.read(lambda snapshot: snapshot.rows(table, columns, since, **among))
-        if found is None:
+        if (found := self._scope.read(reader)) is None:
             raise SpindleError(f"Scope {self._scope.name!r} is gone from {self._scope.store}.")
         return found
 

@@ -42,13 +42,15 @@ def summarize_episodes(draft: Draft, settings: Settings, embedder: Embedder) -> 
     full = [run for run in (*runs, *_runs(rest, size)) if len(run) == size]
     add_summaries([_of_turns(run, draft, settings.zone) for run in full], draft, embedder)
 
+    loose = _loose(draft, _IS_OF_EPISODES)
     for level in count(1):
-        loose = _loose(draft, _IS_OF_EPISODES, pl.col("index") >= level)
-        if not loose:
+        if all(draft.notes[id]["index"] < level for id in loose):
             return
         peers = [id for id in loose if draft.notes[id]["index"] == level]
         full = [run for run in _runs(sorted(peers, key=draft.when), size) if len(run) == size]
-        add_summaries([_of_summaries(run, draft, settings.zone) for run in full], draft, embedder)
+        higher = [_of_summaries(run, draft, settings.zone) for run in full]
+        if add_summaries(higher, draft, embedder):
+            loose = _loose(draft, _IS_OF_EPISODES)
 
 
 def _loose(draft: Draft, *conditions: pl.Expr) -> list[str]:

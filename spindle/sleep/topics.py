@@ -3,7 +3,6 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from itertools import combinations
 
 import igraph
 import polars as pl
@@ -22,8 +21,6 @@ _HUB = 40  # a concept that more memories name is no topic
 _DENSITY = 0.6  # Leiden's resolution: the least mean weight between two members of a cluster
 _NAMES = 3  # in a title
 
-Pairs = dict[tuple[str, str], float]
-
 
 def summarize_topics(draft: Draft, embedder: Embedder) -> None:
     news = _news(draft)
@@ -34,8 +31,9 @@ def summarize_topics(draft: Draft, embedder: Embedder) -> None:
     if not (news := _free(news, draft)):
         return
     naming = _namers(news, draft)
-    around = {id for ids in naming.values() for id in ids} | news
-    around |= {edge.other_end(id) for id in news for edge in draft.touching(id)}
+    ends = pl.col("tail", "head")
+    linked = draft.edges.frame().filter(pl.any_horizontal(ends.is_in(news))).select(ends).collect()
+    around = news.union(naming["tail"], *linked.get_columns())
     texts = _texts(_free(around, draft), draft)
     clusters = [ids for ids in _leiden(_weights(naming, texts, draft)) if not news.isdisjoint(ids)]
     add_summaries(_summaries(clusters, naming, texts, draft), draft, embedder)
@@ -75,23 +73,22 @@ def _free(ids: Collection[str], draft: Draft) -> set[str]:
     return set(ids) - set(pl.concat(each.select("id") for each in (unfit, *taken)).collect()["id"])
 
 
-def _namers(ids: Collection[str], draft: Draft) -> dict[str, set[str]]:
-    """The concepts that the memories name, hubs aside, each with all the memories that name it."""
+def _namers(ids: Collection[str], draft: Draft) -> pl.DataFrame:
+    """The concepts (`head`) that the memories name, hubs aside, and all who name them (`tail`)."""
     drafted = draft.edges.frame().filter(pl.col("relation").is_in(NAMING)).select("tail", "head")
     heads = {*draft.rows("edges", ["head"], tail=ids, relation=NAMING)["head"]}
-    heads |= {edge.head for id in ids for edge in draft.touching(id, *NAMING)}
+    heads |= {*drafted.filter(pl.any_horizontal(pl.all().is_in(ids))).collect()["head"]}
     stored = draft.rows("edges", ["tail", "head"], head=heads, relation=NAMING).lazy()
     # A note that a user's link names is in that group itself.
     named_notes = drafted.filter(pl.col("tail").is_in(heads)).with_columns(head="tail")
     unclustered = draft.states.frame().filter(~_IS_CLUSTERED)
-    naming = (
+    return (
         pl.concat([stored, drafted.filter(pl.col("head").is_in(heads)), named_notes])
         .join(unclustered, left_on="tail", right_on="id", how="anti")
-        .group_by("head")
-        .agg(pl.col("tail").unique())
-        .filter(pl.col("tail").list.len().is_between(2, _HUB))
+        .unique()
+        .filter(pl.len().over("head").is_between(2, _HUB))
+        .collect()
     )
-    return {head: set(tails) for head, tails in naming.collect().iter_rows()}
 
 
 def _texts(ids: Collection[str], draft: Draft) -> dict[str, str]:
@@ -101,43 +98,54 @@ def _texts(ids: Collection[str], draft: Draft) -> dict[str, str]:
     return passages | {id: draft.notes[id]["text"] for id in ids if id in draft.notes}
 
 
-def _weights(naming: dict[str, set[str]], members: Collection[str], draft: Draft) -> Pairs:
+def _weights(naming: pl.DataFrame, members: Collection[str], draft: Draft) -> pl.DataFrame:
     """Notes name few things, so one shared name ties two of them. Passages need rare ones."""
-    weights: Pairs = defaultdict(float)
-    for ids in naming.values():
-        for a, b in combinations(sorted(id for id in ids if id in members), 2):
-            weights[a, b] += 1 if a in draft.notes and b in draft.notes else 1 / (len(ids) - 1)
-    for id in members:
-        for edge in draft.touching(id):
-            if edge.tail == id and edge.head in members and edge.relation not in POSITIONAL:
-                weights[min(id, edge.head), max(id, edge.head)] += 1
-    return {pair: min(weights[pair], 1) for pair in sorted(weights)}
-
-
-def _leiden(weights: Pairs) -> list[list[str]]:
-    if not weights:
-        return []
-    graph = igraph.Graph.TupleList(
-        [(*pair, weight) for pair, weight in weights.items()], weights=True
+    notes = [id for id in members if id in draft.notes]
+    named = (
+        naming.lazy()
+        .select("head", a="tail", others=pl.len().over("head") - 1)
+        .filter(pl.col("a").is_in(members))
     )
+    are_notes = pl.col("a").is_in(notes) & pl.col("b").is_in(notes)
+    sharing = (
+        named.join(named.select("head", b="a"), on="head")
+        .filter(pl.col("a") < pl.col("b"))
+        .select("a", "b", weight=pl.when(are_notes).then(1.0).otherwise(1 / pl.col("others")))
+    )
+    ends = pl.col("tail", "head")
+    linked = (
+        draft.edges.frame()
+        .filter(ends.is_in(members), ~pl.col("relation").is_in(POSITIONAL))
+        .select(a=pl.min_horizontal(ends), b=pl.max_horizontal(ends), weight=1.0)
+    )
+    total = pl.col("weight").sort().sum().clip(upper_bound=1)  # in one order, so it rounds alike
+    return pl.concat([sharing, linked]).group_by("a", "b").agg(total).sort("a", "b").collect()
+
+
+def _leiden(weights: pl.DataFrame) -> list[list[str]]:
+    if weights.is_empty():
+        return []
+    ends = weights.select(pl.concat_list("a", "b")).to_series().explode(empty_as_null=False)
+    names = ends.unique(maintain_order=True).to_list()
+    numbers = ends.cast(pl.Enum(names)).to_physical().to_numpy().reshape(-1, 2)
+    graph = igraph.Graph(numbers.tolist(), edge_attrs={"weight": weights["weight"].to_list()})
     igraph.set_random_number_generator(random.Random(0))  # so that a dry run tells the truth
     try:
         found = graph.community_leiden("CPM", "weight", resolution=_DENSITY)
     finally:
         igraph.set_random_number_generator(random)
-    names = graph.vs["name"]
     return sorted(
         sorted(names[v] for v in cluster) for cluster in found if len(cluster) >= _SMALLEST
     )
 
 
 def _summaries(
-    clusters: Sequence[list[str]], naming: dict[str, set[str]], texts: dict[str, str], draft: Draft
+    clusters: Sequence[list[str]], naming: pl.DataFrame, texts: dict[str, str], draft: Draft
 ) -> list[Summary]:
     concepts_of = defaultdict(list)
-    for concept in sorted(naming):
-        for id in naming[concept]:
-            concepts_of[id].append(concept)
+    clustered = pl.col("tail").is_in([id for ids in clusters for id in ids])
+    for id, concept in naming.filter(clustered).sort("head").select("tail", "head").iter_rows():
+        concepts_of[id].append(concept)
     shared = [Counter(concept for id in ids for concept in concepts_of[id]) for ids in clusters]
     tops = [[c for c, times in counts.most_common(_NAMES) if times > 1] for counts in shared]
     names = dict(

@@ -1,12 +1,15 @@
 """The rows of a memory that no file holds: a note, a turn or a summary. An imported one names its
 file in `source`, but does not depend on it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
+import polars as pl
+
 from spindle.language.periods import find_period
 from spindle.language.terms import WORD, index_terms
+from spindle.store.snapshot import Snapshot
 
 # Its `extractor`, which tells what was stored on purpose from what may be deleted in time.
 REMEMBERED = "remember"
@@ -14,6 +17,7 @@ OBSERVED = "observe"  # a user's turn
 RELAYED = "observe, not a user"  # an assistant's or a tool's
 IN_PARTS = "in parts"  # the tag of a long entry that has a hidden copy of each of its parts
 _INDEXED = 20_000  # characters of a detail whose words can be searched
+_BATCH = 2048  # rows
 
 
 def note_row(
@@ -48,6 +52,12 @@ def note_row(
         "terms": index_terms("\n".join(filter(None, searched))),
         "tags": sorted(tags),
     } | columns
+
+
+def note_vectors(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
+    """The `id` and `vector` of all that a user said or stored, a batch at a time."""
+    query = snapshot.table("nodes").search().where(f"extractor IN {REMEMBERED, OBSERVED}")
+    return map(pl.DataFrame, query.select(["id", "vector"]).to_batches(_BATCH))
 
 
 def may_update(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> bool:
