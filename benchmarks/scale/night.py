@@ -8,6 +8,7 @@ starts once the embedder has loaded.
 
 import argparse
 import json
+import multiprocessing
 import resource
 import shutil
 import subprocess
@@ -15,8 +16,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -121,6 +124,15 @@ class Stores:
                 writer.publish()
 
 
+@cache
+def _stores() -> Stores:
+    return Stores()
+
+
+def _fill(store: Path, kind: str, size: int, new: int) -> None:
+    _stores().fill(store, kind, size, new)
+
+
 def _summarise_turns(writer: Writer, now: datetime) -> None:
     notes = writer.rows("nodes", ["id", "index", "extractor"], source_id=None).sort("index")
     ids = notes.filter(~pl.col("extractor").is_in([REMEMBERED, DOCUMENT]))["id"].to_list()
@@ -195,12 +207,13 @@ def main() -> None:
         "| Synthetic store | Entries | Reading | Consolidating and summarising | The rest "
         "| By the clock | Peak MB | An empty night, by the clock |\n|---|" + "--:|" * 7
     )
-    stores = Stores()
+    # Not in this process, since a child's peak memory starts from its parent's.
+    filler = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
     for kind in arguments.kinds:
         rows = []
         for size in arguments.sizes:
             with tempfile.TemporaryDirectory() as scratch:
-                stores.fill(Path(scratch), kind, size, arguments.new)
+                filler.submit(_fill, Path(scratch), kind, size, arguments.new).result()
                 run, empty = _best_of(arguments.repeats, Path(scratch))
             rows.append([size, *run, empty.seconds])
             seconds = " | ".join(f"{each:.2f}" for each in run[:-1])
@@ -208,6 +221,7 @@ def main() -> None:
             print(f"| {kind} | {size:,} | {figures} |", flush=True)
         ratios = " | ".join(f"{b / a:.2f}×" for a, b in zip(rows[0], rows[-1], strict=True))
         print(f"| {kind}, ratio | {ratios} |", flush=True)
+    filler.shutdown()
 
 
 if __name__ == "__main__":
