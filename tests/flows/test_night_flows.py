@@ -8,7 +8,8 @@ from spindle.sleep import night
 
 decay = night.decay
 def decay_with_a_bug(draft, *more):
-    if said := [note["text"] for note in draft.notes.values() if "walrus" in note["text"]]:
+    texts = [draft.notes[id]["text"] for id in draft.ids()]
+    if said := [text for text in texts if "walrus" in text]:
         raise KeyError(said)
     decay(draft, *more)
 night.decay = decay_with_a_bug
