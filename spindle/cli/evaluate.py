@@ -33,7 +33,7 @@ def evaluate(
     from spindle import evaluation
     from spindle.models.embedder import load_embedder
     from spindle.recall.engine import Engine
-    from spindle.recall.unenriched import unenriched
+    from spindle.recall.index.unenriched import unenriched
 
     memory = options.open_memory(store, scope, config)
     questions, failures = evaluation.read_queries(queries)

@@ -13,7 +13,7 @@ import numpy as np
 from spindle.graph.network import Network
 from spindle.graph.packing import Lengths, Points, middle, packed, spaced
 from spindle.graph.regions import Region, affinities, find_regions
-from spindle.recall.postings import Ints
+from spindle.recall.arrays import Ints
 
 _MEMORY, _CONCEPT = 0.66, 0.44  # the radius that each keeps clear; a memory has the longer label
 _ROOM = 1.2  # a disc's radius over the least that could hold its nodes

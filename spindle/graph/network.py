@@ -6,9 +6,9 @@ import numpy as np
 
 from spindle.language.normalise import one_line
 from spindle.recall import lookup
-from spindle.recall.graph import ABOUT, MENTIONS
+from spindle.recall.arrays import Floats, Ints, Mask
 from spindle.recall.index import Index
-from spindle.recall.postings import Floats, Ints, Mask
+from spindle.recall.index.graph import ABOUT, MENTIONS
 from spindle.results import Item
 
 _LABEL = 60  # characters; the page cuts a label further where it has less room
@@ -50,7 +50,7 @@ def read_network(index: Index, *, deep: bool) -> Network:
     return Network(
         [_node(index, vertex) for vertex in vertices.tolist()],
         np.searchsorted(vertices, np.column_stack([arcs.tails[drawn], arcs.heads[drawn]])),
-        [index.graph.relations[edge] for edge in arcs.edges[drawn].tolist()],
+        [index.graph.relation(edge) for edge in arcs.edges[drawn].tolist()],
         arcs.weights[drawn],
     )
 

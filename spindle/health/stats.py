@@ -1,14 +1,17 @@
 """A scope in figures."""
 
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from spindle.recall.index import Index
+from spindle.recall.index.states import KINDS
 from spindle.results import Gauge, Stats
 from spindle.store import usage
+from spindle.store.items import STATUSES
 from spindle.store.journal import last_night
 from spindle.store.scope import Scope
 
@@ -25,26 +28,29 @@ _ENOUGH = 20  # events; a share of fewer says nothing
 def stats(scope: Scope, index: Index | None) -> Stats:
     if index is None or index.commit is None:
         return Stats(scope.name)
-    states = [index.states.of(index.id(slot)) for slot in np.flatnonzero(index.listed).tolist()]
-    current = index.current[index.listed].tolist()
-    statuses = Counter(
-        s.status if live else "archived" for s, live in zip(states, current, strict=True)
-    )
+    listed, states = index.listed, index.states
+    kinds = np.bincount(states["kind"][listed], minlength=len(KINDS)).tolist()
+    tests = ~index.current, states["heir"] > 0, states["done"]  # as `State.status`
+    statuses = np.bincount(np.select(tests, (3, 2, 1))[listed], minlength=len(STATUSES)).tolist()
     tallies = Counter(index.commit.tallies) + usage.tallied(usage.read(usage.files(scope.folder)))
     return Stats(
         scope.name,
-        memories=len(states),
-        kinds=dict(Counter(state.kind for state in states).most_common()),
-        statuses=dict(statuses.most_common()),
-        concepts=sum(index.vertex(id) is not None for id in index.graph.by_id),
-        edges=len(index.graph.serials),
-        sources=len(index.sources),
-        waiting=sum(not state.settled for state in states),
+        memories=sum(kinds),
+        kinds=_commonest(KINDS, kinds),
+        statuses=_commonest(STATUSES, statuses),
+        concepts=len(index.graph.concepts()),
+        edges=index.graph.ledger.living,
+        sources=index.sources.ledger.living,
+        waiting=int(states["waiting"][listed].sum()),
         bytes=_size(scope.folder),
         embedder=index.commit.embedder,
         last_night=last_night(scope),
         gauges=tuple(_gauge(name, tallies) for name in _GAUGES),
     )
+
+
+def _commonest(names: Iterable[str], counts: list[int]) -> dict[str, int]:
+    return dict((+Counter(dict(zip(names, counts, strict=True)))).most_common())
 
 
 def _gauge(name: str, tallies: Counter[str]) -> Gauge:

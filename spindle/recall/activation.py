@@ -11,10 +11,8 @@ from dataclasses import dataclass
 import igraph
 import numpy as np
 
-from spindle.recall.index import Index
-from spindle.recall.neighbourhood import Neighbourhood, Wiring
-from spindle.recall.postings import Floats, Ints, Mask
-from spindle.recall.question import Question
+from spindle.recall.arrays import Floats, Ints
+from spindle.recall.neighbourhood import Wiring
 from spindle.recall.similarity import Match
 from spindle.tuning import Tuning
 
@@ -52,16 +50,9 @@ class Spread:
 
 
 def spread(
-    seeds: Ints,
-    weights: Floats,
-    question: Question,
-    match: Match,
-    visible: Mask,
-    index: Index,
-    tuning: Tuning,
+    seeds: Ints, weights: Floats, wiring: Wiring, match: Match, tuning: Tuning
 ) -> Spread | None:
     """None where no edge leads from a seed to another memory."""
-    wiring = Neighbourhood(question, visible, index, tuning).around(seeds, weights)
     if not len(wiring.tails):
         return None
     ends = np.concatenate([seeds, wiring.tails, wiring.heads])
@@ -76,23 +67,25 @@ def spread(
     strength = np.exp(-np.array(distances)) * (seeds[:, None] != slots)
     if not strength.any():
         return None
-    received = strength * weights[:, None] * _relevance(seeds, slots, match, index, tuning)
+    relevance = _relevance(match.field.place(seeds), match.field.place(slots), match, tuning)
+    received = strength * weights[:, None] * relevance
     best = np.minimum(received.max(axis=0), 1)
     return Spread(slots, best, seeds[received.argmax(axis=0)], vertices, graph, wiring)
 
 
-def _relevance(seeds: Ints, slots: Ints, match: Match, index: Index, tuning: Tuning) -> Floats:
+def _relevance(seeds: Ints, places: Ints, match: Match, tuning: Tuning) -> Floats:
     """By seed and memory: a factor for how much the memory adds to what the seed answers."""
-    lacking = ~match.words.has(seeds) * match.words.rarity
-    supplied = lacking @ match.words.has(slots).T / (lacking.sum(axis=1, keepdims=True) + 1e-9)
+    query, field, words = match.query, match.field, match.words
+    lacking = ~words.has(seeds) * query.terms.rarity
+    supplied = lacking @ words.has(places).T / (lacking.sum(axis=1, keepdims=True) + 1e-9)
     factor = 1 + tuning.unanswered * supplied
-    topical = match.cosine if match.cosine is not None and match.trusted else match.words.scores
-    closeness = np.maximum(topical[slots], 0) / max(topical[seeds].max(), 1e-9)
+    topical = match.cosine if match.cosine is not None and query.trusted else words.scores
+    closeness = np.maximum(topical[places], 0) / max(topical[seeds].max(), 1e-9)
     # A short text can be to the point without resembling the question; a long one hardly can.
-    loss = tuning.off_topic * (1 - index.leaning(tuning.short_text)[slots] / 2)
+    loss = tuning.off_topic * (1 - field.leaning(tuning.short_text)[places] / 2)
     factor *= 1 - loss * np.maximum(1 - closeness, 0)
-    if authors := [cue.slots for cue in match.cues if cue.kind in ("author", "role")]:
-        by_other = index.memories["turn"].copy()
-        by_other[np.concatenate(authors)] = False
-        factor *= np.where(by_other[slots], tuning.other_author, 1)
+    if authors := [cue.slots for cue in query.cues if cue.kind in ("author", "role")]:
+        by_other = field["turn"].copy()
+        by_other[field.places(np.concatenate(authors))] = False
+        factor *= np.where(by_other[places], tuning.other_author, 1)
     return np.asarray(factor)

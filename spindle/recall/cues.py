@@ -15,9 +15,9 @@ from spindle.language.law_names import document_numbers, vietnamese_keys
 from spindle.language.names import identifiers, name_key, names
 from spindle.language.normalise import fold
 from spindle.language.periods import find_period
+from spindle.recall.arrays import Ints, distinct, hashed
 from spindle.recall.index import Index
-from spindle.recall.memories import Memories, hashed
-from spindle.recall.postings import Ints
+from spindle.recall.index.memories import Memories
 from spindle.recall.question import Question
 from spindle.tuning import Tuning
 
@@ -59,10 +59,9 @@ def _titles_and_authors(question: Question, memories: Memories, tuning: Tuning) 
     """Of "New York" and "York", only the longer is named."""
     spans, phrases = list(question.phrases), question.phrases.values()
     keys = hashed([kind + phrase for phrase in phrases for kind in (tags.TITLE, tags.AUTHOR)])
-    found, counts = memories.tags.find(keys)
     has_capitals = question.text[1:] != question.text[1:].lower()
     taken: list[tuple[int, int]] = []
-    for key in np.flatnonzero(counts).tolist():
+    for key in np.flatnonzero(memories.tags.count(keys)).tolist():
         (start, end), is_author = spans[key // 2], key % 2
         text = question.written(start, end)
         unmarked = text.islower() or (start == 0 and text[1:] == text[1:].lower())
@@ -70,7 +69,8 @@ def _titles_and_authors(question: Question, memories: Memories, tuning: Tuning) 
             continue
         if any(a <= start and end <= b and b - a > end - start for a, b in taken):
             continue
-        slots = found.values[found.which == key]
+        if not len(slots := memories.having(memories.tags, keys[key])):
+            continue
         if not is_author:
             by_chance = text.islower() and (has_capitals or end - start == 1)
             weight = tuning.title_cue * (tuning.chance_title if by_chance else 1)
@@ -106,7 +106,7 @@ def _names(question: Question, index: Index, tuning: Tuning) -> Iterator[Cue]:
         heads = heads[heads >= 0]
         heads = heads[~index.is_summary[heads]]
         # In talk a name mostly addresses someone, and says nothing about them.
-        if len(slots := np.unique(heads[~index.memories["turn"][heads]])):
+        if len(slots := distinct(heads[~index.memories["turn"][heads]])):
             yield Cue("name", name, slots, tuning.name_cue / len(slots) ** tuning.cue_sharing)
 
 

@@ -11,7 +11,8 @@ from math import log10
 
 import numpy as np
 
-from spindle.recall.postings import Ints
+from spindle.recall.arrays import Ints
+from spindle.recall.index import Index
 from spindle.recall.similarity import Match
 from spindle.recall.words import rarity
 from spindle.tuning import Tuning
@@ -19,15 +20,15 @@ from spindle.tuning import Tuning
 _LARGEST = 10_000  # memories; no larger scope was measured, so the bar rises no further
 
 
-def familiarity(match: Match, best: Ints, size: int, tuning: Tuning, doubt: float) -> float:
+def familiarity(match: Match, best: Ints, index: Index, tuning: Tuning, doubt: float) -> float:
     """From 0 to 1. Every score is multiplied by it."""
-    kinds = {cue.kind for cue in match.cues}
-    if match.by_cues_alone or kinds & {"article", "law"}:
+    query, size = match.query, index.live_count
+    kinds = {cue.kind for cue in query.cues}
+    if query.by_cues_alone or kinds & {"article", "law"}:
         return 1.0
-    words = match.words
-    found = words.has(best) @ words.rarity
-    shares = found / (words.rarity.sum() + words.unknown or 1)
-    if match.cosine is not None and match.trusted:
+    found = match.words.has(best) @ query.terms.rarity
+    shares = found / (query.terms.rarity.sum() + query.terms.unknown or 1)
+    if match.cosine is not None and query.trusted:
         evidence = float((shares + match.cosine[best]).max())
     else:
         # In its place goes how much was found, counted in terms as rare as any can be: a long

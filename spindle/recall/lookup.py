@@ -1,7 +1,7 @@
 """Memories by id, by kind or by what they are linked to."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +9,10 @@ import numpy as np
 
 from spindle.language import tags
 from spindle.language.normalise import clean, one_line
-from spindle.recall.graph import Arcs
+from spindle.recall.arrays import Mask, distinct
 from spindle.recall.index import Index
-from spindle.recall.postings import Mask
-from spindle.recall.states import KINDS
+from spindle.recall.index.graph import Arcs
+from spindle.recall.index.states import KINDS
 from spindle.results import Item, Step
 from spindle.store.edges import Edge
 from spindle.store.items import TIERS, item_fields, unknown_id
@@ -37,15 +37,17 @@ def resolve(index: Index | None, id: object, scope: str) -> tuple[Index, int]:
 def fields(index: Index, slot: int) -> dict[str, Any]:
     row = index.memories.row(slot)
     state = index.states.of(row["id"])
-    energy = None if state.kind == "passage" else round(float(index.energy[slot]), 2)
-    return item_fields(row, state, index.sources.get(row["source_id"]), energy)
+    energy = (
+        None if state.kind == "passage" else round(float(index.energy(slice(slot, slot + 1))[0]), 2)
+    )
+    return item_fields(row, state, index.sources.by_id.get(row["source_id"]), energy)
 
 
 def item(index: Index, vertex: int) -> Item:
     if vertex >= 0:
         return Item(**fields(index, vertex))
     id, name, stored_at = index.graph.concept(vertex)
-    at = datetime.fromtimestamp(stored_at, UTC)
+    at = stored_at.astimezone(UTC)
     return Item(id=id, text=name, kind="concept", tier=TIERS["concept"], stored_at=at)
 
 
@@ -60,7 +62,7 @@ def with_links(index: Index, vertex: int) -> Item:
 
 
 def step(index: Index, vertex: int, edge: int | None = None, way: int = 0) -> Step:
-    relation, backward = None if edge is None else index.graph.relations[edge], bool(way % 2)
+    relation, backward = None if edge is None else index.graph.relation(edge), bool(way % 2)
     if vertex < 0:
         concept = index.graph.concept(vertex)
         return Step(concept.id, "concept", concept.name, relation, backward)
@@ -77,7 +79,7 @@ def edges_of(index: Index, slot: int) -> list[Edge]:
     for (way, head, edge), weight in zip(_each(arcs), arcs.weights.tolist(), strict=True):
         tail_id, head_id = [index.id(slot), index.id(head)][:: -1 if way % 2 else 1]
         restored = None if np.isnan(graph.restored[edge]) else float(graph.restored[edge])
-        found = tail_id, graph.relations[edge], head_id, round(weight, 4), graph.makers[edge]
+        found = tail_id, graph.relation(edge), head_id, round(weight, 4), graph.maker(edge)
         edges.append(Edge(*found, restored))
     return edges
 
@@ -85,12 +87,12 @@ def edges_of(index: Index, slot: int) -> list[Edge]:
 def items(index: Index, kind: str | None, source: str | Path | None) -> list[Item]:
     """Passages by source and in their order within it, then the rest by time."""
     if kind == "concept" and source is None:
-        vertices = [v for id, v in index.graph.by_id.items() if index.vertex(id) is not None]
+        vertices = index.graph.concepts().tolist()
         return sorted((item(index, vertex) for vertex in vertices), key=lambda found: found.text)
 
     def order(slot: int) -> tuple[bool, str, float, int, str]:
         row = index.memories.row(slot)
-        if file := index.sources.get(row["source_id"]):
+        if file := index.sources.by_id.get(row["source_id"]):
             return False, file.path, 0, row["index"], ""
         number = 0 if index.is_summary[slot] else row["index"]  # a summary's is its level
         return True, "", (row["at"] or row["stored_at"]).timestamp(), number or 0, row["id"]
@@ -105,10 +107,11 @@ def narrowed(mask: Mask, index: Index, kind: str | None, source: str | Path | No
         mask = mask & (index.states["kind"] == KINDS[kind])
     if source is not None:
         labelled = memories.among("source", [clean(str(source))]) & memories["live"]
-        notes = memories["live"] & (memories["source_id"] == memories.codes["source_id"].get(None))
-        in_use = set(np.unique(memories["source"][notes]).tolist())
-        known = [label for label, code in memories.codes["source"].items() if code in in_use]
-        files, labels = named(source, index.sources.values(), known, is_label=bool(labelled.any()))
+        notes = memories["live"] & memories.among("source_id", [None])
+        in_use = set(distinct(memories["source"][notes]).tolist())
+        known = [label for label, code in memories.labels.items() if code in in_use]
+        sources = index.sources.by_id.values()
+        files, labels = named(source, sources, known, is_label=bool(labelled.any()))
         labelled = memories.among("source", labels)
         mask = mask & (labelled | memories.among("source_id", [file.id for file in files]))
     return mask

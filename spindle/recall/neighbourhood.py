@@ -4,7 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spindle.recall.graph import (
+from spindle.recall.arrays import Floats, Ints, Mask
+from spindle.recall.index import Index
+from spindle.recall.index.field import leaning
+from spindle.recall.index.graph import (
     ABOUT_BACK,
     ASSOCIATED_BACK,
     LINKED,
@@ -18,8 +21,6 @@ from spindle.recall.graph import (
     WAYS,
     Arcs,
 )
-from spindle.recall.index import Index
-from spindle.recall.postings import Floats, Ints, Mask
 from spindle.recall.question import Question
 from spindle.tuning import Tuning
 
@@ -41,8 +42,7 @@ class Neighbourhood:
 
     def __init__(self, question: Question, visible: Mask, index: Index, tuning: Tuning) -> None:
         self._visible, self._index, self._tuning = visible, index, tuning
-        by_key = index.graph.by_key
-        self._named = {by_key[key] for key in by_key.keys() & question.phrases.values()}
+        self._named = set(index.graph.by_key.known([*question.phrases.values()]).values())
         self._base, self._fan_power = np.ones(WAYS), np.zeros(WAYS)
         self._base[ABOUT_BACK], self._fan_power[ABOUT_BACK] = tuning.about, tuning.about_fan
         self._base[MENTIONS_BACK] = tuning.mentions
@@ -121,5 +121,5 @@ class Neighbourhood:
             from_turn = index.memories["turn"][arcs.tails]
             factor[from_turn & (arcs.ways == MENTIONS)] *= tuning.turn_concept
             onward = from_turn & ((arcs.ways | 1) == NEXT_BACK)
-            factor[onward] *= index.leaning(tuning.short_text)[slots[onward]]
+            factor[onward] *= leaning(index.memories["length"][slots[onward]], tuning.short_text)
         return np.asarray(factor)

@@ -6,10 +6,11 @@ import numpy as np
 
 from spindle.language import tags
 from spindle.language.claims import compare, overtakes
+from spindle.recall.arrays import Floats, Ints, best_of, hashed
 from spindle.recall.index import Index
-from spindle.recall.postings import Floats, Ints, best_of
-from spindle.recall.states import KINDS
-from spindle.recall.words import WordMatch
+from spindle.recall.index.field import Field
+from spindle.recall.index.states import KINDS
+from spindle.recall.similarity import Match
 from spindle.store.edges import DISTINCT
 from spindle.store.notes import may_update
 from spindle.tuning import Tuning
@@ -20,30 +21,33 @@ _CONTESTED = 3  # the best notes, for which a later word is looked for
 _CHALLENGERS = 10
 
 
-def weighed(standings: Floats, index: Index, tuning: Tuning) -> Floats:
+def weighed(standings: Floats, field: Field, index: Index, tuning: Tuning) -> Floats:
     """A merged copy keeps its own words and vector, and passes what they earn to its survivor."""
     states = index.states
-    copies, survivors = states.pointers("survivor")
-    np.maximum.at(standings, survivors, standings[copies])
-    factor = 1 + tuning.confirmed * np.minimum(states["confirmed"], _MOST_CONFIRMATIONS)
-    factor[index.memories.tagged(tags.QUESTION)] *= tuning.question
+    survivors = states["survivor"][field.taken]
+    copies = np.flatnonzero(survivors > 0)
+    places = field.place(survivors[copies] - 1)
+    np.maximum.at(standings, places[places >= 0], standings[copies[places >= 0]])
+    confirmed = np.minimum(states["confirmed"][field.taken], _MOST_CONFIRMATIONS)
+    factor = 1 + tuning.confirmed * confirmed
+    factor[field.having(index.memories.tags, hashed([tags.QUESTION])).values] *= tuning.question
     return np.where(standings > 0, standings * factor, standings)
 
 
 def with_copies(slots: Ints, index: Index) -> Ints:
-    copies, survivors = index.states.pointers("survivor")
+    copies, survivors = index.merges
     return np.concatenate([slots, copies[np.isin(survivors, slots)]]) if len(copies) else slots
 
 
 class Evidence:
-    """Similarity and activation by slot. They move together, so a score stays their sum."""
+    """Similarity and activation by place. They move together, so a score stays their sum."""
 
     def __init__(self, similarity: Floats, activation: Floats, alpha: float) -> None:
         self.parts = np.stack([similarity, activation])
         self._shares = np.array([alpha, 1 - alpha])
 
-    def scores(self, slots: Ints | slice = slice(None)) -> Floats:
-        chosen = self.parts[:, slots]
+    def scores(self, places: Ints | slice = slice(None)) -> Floats:
+        chosen = self.parts[:, places]
         return np.asarray(self._shares[0] * chosen[0] + self._shares[1] * chosen[1])
 
     def hand_on(self, old: int, new: int, keeps: float) -> None:
@@ -53,25 +57,26 @@ class Evidence:
         self.parts[:, old] *= keeps
 
 
-def age(evidence: Evidence, index: Index, tuning: Tuning) -> None:
+def age(evidence: Evidence, field: Field, index: Index, tuning: Tuning) -> None:
     """Mark down what has faded or is superseded, and give the place of the latter to its heir."""
-    states = index.states
-    spent = 1 - np.divide(
-        index.energy, states["birth"], np.ones(len(index.energy)), where=states["birth"] > 0
-    )
-    evidence.parts *= 1 - tuning.faded * spent * index.current
-    superseded, _ = states.pointers("heir")
+    birth = index.states["birth"][field.taken]
+    spent = 1 - np.divide(index.energy(field.taken), birth, np.ones(len(birth)), where=birth > 0)
+    evidence.parts *= 1 - tuning.faded * spent * index.current[field.taken]
+    superseded = np.flatnonzero(index.states["heir"][field.taken] > 0)
     for old in superseded[best_of(evidence.scores(superseded), _CHALLENGERS)].tolist():
-        evidence.hand_on(old, index.heir(old), 1)
+        for new in field.places(np.array([index.heir(int(field.slots[old]))])):
+            evidence.hand_on(old, new, 1)
     evidence.parts[:, superseded] *= tuning.superseded
 
 
 def newer_first(
-    evidence: Evidence, best: Ints, question: str, words: WordMatch, index: Index, tuning: Tuning
+    evidence: Evidence, rivals: Ints, question: str, match: Match, index: Index, tuning: Tuning
 ) -> None:
     """Among the best notes, one that may be the update of another goes ahead of it. This covers
     the time before a night has compared them, and the pairs of which it was not sure."""
-    memories, states = index.memories, index.states
+    memories, states, words = index.memories, index.states, match.words
+    best = match.field.slots[rivals]
+    place = dict(zip(best.tolist(), rivals.tolist(), strict=True))
     is_claim = ~np.isin(states["kind"][best], (KINDS["passage"], KINDS["summary"]))
     notes = best[is_claim & (states["heir"][best] == 0) & ~memories["asks"][best]][:_CHALLENGERS]
     contested = set(notes[:_CONTESTED].tolist())
@@ -88,16 +93,16 @@ def newer_first(
             compare(earlier["text"], later["text"]).relation != "update"
         ):  # the user's word counts for more than a suspicion
             continue
-        asked = set(words.words_of(old))
+        asked = set(words.words_of(place[old]))
         if overtakes(
             earlier["text"],
             later["text"],
             asked=asked,
-            missing=asked.difference(words.words_of(new)),
+            missing=asked.difference(words.words_of(place[new])),
             question=question,
             kept_apart=states.of(later["id"]).settled,
         ):
-            evidence.hand_on(old, new, tuning.overtaken)
+            evidence.hand_on(place[old], place[new], tuning.overtaken)
             contested.add(new)
 
 
@@ -105,4 +110,4 @@ def _are_distinct(old: int, new: int, index: Index) -> bool:
     if new not in index.graph.linked:
         return False
     arcs = index.graph.arcs_from(np.array([new]))
-    return any(index.graph.relations[edge] == DISTINCT for edge in arcs.edges[arcs.heads == old])
+    return any(index.graph.relation(edge) == DISTINCT for edge in arcs.edges[arcs.heads == old])

@@ -3,25 +3,29 @@
 import numpy as np
 
 from spindle.language.detect import is_latin, is_vietnamese
+from spindle.recall.arrays import Floats
 from spindle.recall.index import Index
+from spindle.recall.index.field import Field
 from spindle.recall.lookup import latest_turns
-from spindle.recall.postings import Floats
-from spindle.recall.words import match_words
+from spindle.recall.words import Terms, match_words
 from spindle.tuning import Tuning
 
 _HEARD = 300  # characters of each turn
 
 
-def priming(conversation: str, index: Index, multilingual: bool, tuning: Tuning) -> Floats | float:
-    """By slot, a factor for the standing. So it chooses among matches, and makes none."""
+def priming(
+    conversation: str, field: Field, index: Index, multilingual: bool, tuning: Tuning
+) -> Floats | float:
+    """By place, a factor for the standing. So it chooses among matches, and makes none."""
     if not (turns := latest_turns(index, conversation, tuning.priming_turns)):
         return 1.0
     heard = " ".join(index.memories.row(slot)["text"][:_HEARD] for slot in turns)
     vietnamese = is_vietnamese(heard)
-    channels = [match_words(heard, vietnamese, index, tuning, borrow=False).scores]
+    terms = Terms.of(heard, vietnamese, index)
+    channels = [match_words(terms, field, index, tuning, borrow=False).scores]
     if multilingual or (not vietnamese and is_latin(heard)):
-        channels.append(index.memories.cosines(index.memories["vector"][turns].mean(axis=0)))
-    closeness = np.maximum(channels, 0) * index.current
-    closeness[:, turns] = 0  # they are in the prompt already
+        channels.append(field.cosines(index.memories.vectors.mean(np.array(turns))))
+    closeness = np.maximum(channels, 0) * index.current[field.taken]
+    closeness[:, field.places(np.array(turns))] = 0  # they are in the prompt already
     closeness /= np.maximum(closeness.max(axis=1, keepdims=True), 1e-9)
     return np.asarray(1 + tuning.priming * closeness.mean(axis=0))

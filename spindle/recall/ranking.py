@@ -11,8 +11,8 @@ import numpy as np
 
 from spindle.recall import lookup
 from spindle.recall.activation import Spread
+from spindle.recall.arrays import Floats, Ints, Mask, best_groups, best_of
 from spindle.recall.index import Index
-from spindle.recall.postings import Floats, Ints, Mask, best_of
 from spindle.recall.precedence import Evidence, age, newer_first
 from spindle.recall.request import Request
 from spindle.recall.similarity import Match
@@ -26,8 +26,8 @@ _RIVALS = 30  # the best memories, among which notes are set against each other
 class Candidates:
     """The memories that could be hits, before `familiarity` scales their scores."""
 
-    relative: Floats  # by slot: the standing as a share of the best; -inf where filtered out
-    seeds: Ints
+    relative: Floats  # by place: the standing as a share of the best; -inf where filtered out
+    seeds: Ints  # slots
     seed_weights: Floats
     familiarity: float
 
@@ -56,53 +56,45 @@ def hits(
     index: Index,
     tuning: Tuning,
 ) -> list[Hit]:
-    similarity = np.maximum(found.relative, 0)
+    field, similarity = match.field, np.maximum(found.relative, 0)
     activation = np.zeros(len(similarity))
     alpha = request.alpha if spread or request.seeds else 1
     if spread:
-        activation[spread.slots] = spread.received
+        activation[field.place(spread.slots)] = spread.received
     if spread or request.seeds:
-        activation[found.seeds] = np.maximum(activation[found.seeds], found.seed_weights)
+        seeds = field.place(found.seeds)
+        activation[seeds] = np.maximum(activation[seeds], found.seed_weights)
     evidence = Evidence(similarity, activation, alpha)
     nudge = 1e-9 * found.relative  # orders what scores alike, and leaves out what is filtered
     if request.deep:
-        evidence.parts[:, ~index.current] *= tuning.archived
+        evidence.parts[:, ~index.current[field.taken]] *= tuning.archived
     if index.states:
-        age(evidence, index, tuning)
+        age(evidence, field, index, tuning)
         rivals = best_of(evidence.scores() + nudge, _RIVALS)
-        newer_first(evidence, rivals, request.question, match.words, index, tuning)
+        newer_first(evidence, rivals, request.question, match, index, tuning)
     scores, (similarity, activation) = evidence.scores(), evidence.parts
     results = []
     step = cache(partial(lookup.step, index))  # paths share their first steps
-    best = _one_for_each_record(scores + nudge, request.limit, index)
-    paths = spread.paths(best) if spread and alpha < 1 else {}
-    for slot in best:
-        if (score := float(scores[slot]) * found.familiarity) < request.min_score:
+    _, best = best_groups(scores + nudge, field["whole"], request.limit)  # one for each record
+    slots = field.slots[best].tolist()
+    paths = spread.paths(slots) if spread and alpha < 1 else {}
+    cues = [(str(cue), field.places(cue.slots)) for cue in match.query.cues]
+    for place, slot in zip(best.tolist(), slots, strict=True):
+        if (score := float(scores[place]) * found.familiarity) < request.min_score:
             break
         path = tuple(starmap(step, paths.get(slot, ())))
         found_by: FoundBy = "direct"
         if path:
-            found_by = "both" if similarity[slot] >= tuning.direct else "graph"
+            found_by = "both" if similarity[place] >= tuning.direct else "graph"
         hit = Hit(
             **lookup.fields(index, slot),
             score=score,
-            similarity=float(similarity[slot]) * found.familiarity,
-            activation=float(activation[slot]) * found.familiarity,
+            similarity=float(similarity[place]) * found.familiarity,
+            activation=float(activation[place]) * found.familiarity,
             found_by=found_by,
             path=path,
-            words=match.words.words_of(slot),
-            cues=tuple(str(cue) for cue in match.cues if (cue.slots == slot).any()),
+            words=match.words.words_of(place),
+            cues=tuple(cue for cue, places in cues if (places == place).any()),
         )
         results.append(hit)
     return results
-
-
-def _one_for_each_record(scores: Floats, limit: int, index: Index) -> list[int]:
-    wholes = index.memories["whole"]
-    count = 3 * limit
-    while True:
-        slots = best_of(scores, count)
-        firsts = np.sort(np.unique(wholes[slots], return_index=True)[1])
-        if len(firsts) >= limit or len(slots) < count:
-            return [int(slot) for slot in slots[firsts[:limit]]]
-        count *= 4

@@ -5,13 +5,15 @@ standing = share × z(cosine) + (1 − share) × z(BM25) + lifts within a conver
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from spindle.recall.arrays import Floats
 from spindle.recall.cues import Cue
 from spindle.recall.index import Index
-from spindle.recall.postings import Floats
-from spindle.recall.words import WordMatch
+from spindle.recall.index.field import Field
+from spindle.recall.words import Terms, WordMatch, match_words
 from spindle.tuning import Tuning
 
 # A z-score among three memories means little, and puts one below zero however well it matches.
@@ -20,45 +22,87 @@ _IMAGINED = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Match:
-    """What the channels found, by slot."""
+class Query:
+    """A question as the channels take it."""
 
-    cosine: Floats | None  # None if there is none to be had
+    vector: Floats | None  # None if there is none to be had
     vector_share: float
-    words: WordMatch
+    terms: Terms
     cues: Sequence[Cue]
     trusted: bool  # the embedder knows the question's language
+    lift: bool  # a memory gains from those around it
     by_cues_alone: bool = False  # the question has no subject but who or when
 
 
-def standing(match: Match, index: Index, tuning: Tuning, *, lift: bool) -> Floats:
-    total = (1 - match.vector_share) * _z_scores(match.words.scores, index)
-    if match.cosine is not None:
-        total += match.vector_share * _z_scores(match.cosine, index)
-    if lift and index.has_turns:
-        total += _lifts(np.maximum(total, 0) * index.current, index, tuning)
-    for cue in match.cues:
-        total[cue.slots] += cue.weight
+@dataclass(frozen=True, slots=True)
+class Match:
+    """What the channels found, by place in a field."""
+
+    query: Query
+    field: Field
+    cosine: Floats | None
+    words: WordMatch
+
+    @classmethod
+    def of(cls, query: Query, field: Field, index: Index, tuning: Tuning) -> "Match":
+        cosine = None if query.vector is None else field.cosines(query.vector)
+        words = match_words(query.terms, field, index, tuning, borrow=query.lift)
+        return cls(query, field, cosine, words)
+
+
+class Norm(NamedTuple):
+    """How a channel's scores lie over the whole scope."""
+
+    mean: float = 0.0
+    variance: float = 0.0
+
+    @classmethod
+    def of(cls, values: Floats, size: int) -> "Norm":
+        """Among `size` memories, of which the others score nothing."""
+        mean = float(values.sum()) / (size + _IMAGINED)
+        return cls(mean, max(float(np.vecdot(values, values)) / (size + _IMAGINED) - mean**2, 0))
+
+    def z_scores(self, values: Floats) -> Floats:
+        return (values - self.mean) / (self.variance**0.5 or 1)
+
+
+class Norms(NamedTuple):
+    cosine: Norm
+    words: Norm
+
+    @classmethod
+    def of(cls, match: Match, index: Index) -> "Norms":
+        """From a whole field."""
+        size = index.live_count
+        live = slice(None) if size == len(match.field) else match.field["live"]
+        cosine = Norm() if match.cosine is None else Norm.of(match.cosine[live], size)
+        return cls(cosine, Norm.of(match.words.scores[live], size))
+
+    def blended(self, cosine: Floats | None, words: Floats, vector_share: float) -> Floats:
+        total = (1 - vector_share) * self.words.z_scores(words)
+        if cosine is not None:
+            total += vector_share * self.cosine.z_scores(cosine)
+        return total
+
+
+def standing(match: Match, norms: Norms, index: Index, tuning: Tuning) -> Floats:
+    query, field = match.query, match.field
+    total = norms.blended(match.cosine, match.words.scores, query.vector_share)
+    if query.lift and index.has_turns:
+        total += _lifts(np.maximum(total, 0) * index.current[field.taken], field, tuning)
+    for cue in query.cues:
+        total[field.places(cue.slots)] += cue.weight
     return total
 
 
-def _z_scores(values: Floats, index: Index) -> Floats:
-    live = values if index.live_count == len(values) else values[index.memories["live"]]
-    count = len(live) + _IMAGINED
-    mean = float(live.sum()) / count
-    deviation = max(float(live @ live) / count - mean**2, 0) ** 0.5
-    return np.asarray((values - mean) / (deviation or 1), float)
-
-
-def _lifts(standing: Floats, index: Index, tuning: Tuning) -> Floats:
+def _lifts(standing: Floats, field: Field, tuning: Tuning) -> Floats:
     """A short reply gains from the question that it answers, and every turn rises a little toward
     the best of its conversation."""
-    memories = index.memories
-    previous, _ = index.neighbours
-    follows = memories["turn"] & (previous != np.arange(len(previous)))
-    replies = follows & memories["asks"][previous]
-    answer = tuning.answer_lift * standing[previous] * replies * index.leaning(tuning.short_text)
-    best = np.zeros(len(memories.codes["document"]))
-    np.maximum.at(best, memories["document"], standing)
-    behind = (best[memories["document"]] - standing) * memories["turn"]
+    previous, _ = field.neighbours
+    follows = field["turn"] & (previous != np.arange(len(previous)))
+    replies = follows & field["asks"][previous]
+    answer = tuning.answer_lift * standing[previous] * replies * field.leaning(tuning.short_text)
+    best = np.zeros(len(field))
+    np.maximum.at(best, field.documents, standing)
+    behind = (best[field.documents] - standing) * field["turn"]
     return np.asarray(answer + tuning.conversation_lift * behind)

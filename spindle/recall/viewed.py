@@ -14,7 +14,6 @@ from spindle.language.normalise import clean, one_line
 from spindle.language.sentences import sentence_spans
 from spindle.language.terms import WORD, word_terms
 from spindle.recall.index import Index
-from spindle.recall.memories import hashed
 from spindle.results import Item
 from spindle.store.naming import resolved
 
@@ -48,8 +47,8 @@ class Viewed:
         lines = (one_line(self.text[a:b], _PROBE_WIDTH) for a, b in sentence_spans(self.text))
         everything = list(dict.fromkeys(filter(WORD.search, lines)))
         sentences = [s for s in everything if len(WORD.findall(s)) >= _FEWEST_WORDS] or everything
-        known = index.graph.by_key.keys()
-        naming = {key: s for s in reversed(sentences) for key in mentioned(s).keys() & known}
+        known = index.graph.by_key
+        naming = {key: s for s in reversed(sentences) for key in mentioned(s) if key in known}
         spread = sentences[:: len(sentences) // _PROBES + 1]
         chosen = list(dict.fromkeys([*reversed(naming.values()), *spread]))[:_PROBES]
         title = one_line(self.title, _PROBE_WIDTH)
@@ -63,9 +62,10 @@ class Viewed:
         if not self.url:
             return []
         memories, address = index.memories, _address(self.url)
-        labels = [s for s in memories.codes["source"] if s and _address(s) == address]
+        labels = [s for s in memories.labels if _address(s) == address]
         path = url2pathname(urlsplit(self.url).path) if self.url.startswith("file:") else self.url
-        files = [id for id, source in index.sources.items() if source.path == resolved(path)]
+        path = resolved(path)
+        files = [id for id, source in index.sources.by_id.items() if source.path == path]
         own = memories.among("source", labels) | memories.among("source_id", files)
         own[[slot for slot, ref in memories.refs_like("://") if _address(ref) == address]] = True
         return np.flatnonzero(own & index.listed).tolist()
@@ -76,8 +76,9 @@ class Viewed:
             return []
         address = _address(self.url)
         terms = [word_terms(word)[0] for word in WORD.findall(address.partition("?")[0])]
-        having = [set(index.memories.terms.find(hashed([t]))[0].values.tolist()) for t in terms]
-        rows = {slot: index.memories.row(slot) for slot in set.intersection(*having or [set()])}
+        memories = index.memories
+        having = [set(memories.having(memories.terms, hash(term)).tolist()) for term in terms]
+        rows = {slot: memories.row(slot) for slot in set.intersection(*having or [set()])}
         return [
             slot
             for slot, row in sorted(rows.items())

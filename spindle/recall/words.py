@@ -5,37 +5,63 @@ from dataclasses import dataclass
 import numpy as np
 
 from spindle.language.terms import question_terms
+from spindle.recall.arrays import NO_INTS, Floats, Ints, Mask, hashed
 from spindle.recall.index import Index
-from spindle.recall.memories import hashed
-from spindle.recall.postings import Floats, Found, Ints, Mask
+from spindle.recall.index.field import Field
+from spindle.recall.index.postings import Found
 from spindle.tuning import Tuning
 
 # A memory's terms are bits of one number, summed as a float, which has 53. Of a longer question
 # the rarest terms are kept, which also bounds its cost.
 _MOST_TERMS = 52
+_RECOUNTED = 200_000  # postings that are checked for dead rows; the commonest terms hardly mind
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """Those of a question's terms that the scope has."""
+
+    keys: Ints
+    written: list[str]  # the question's word for each, or "" for a pair of syllables
+    counts: Ints  # of the memories that have each
+    rarity: Floats
+    unknown: float  # the rarity of the terms that the scope lacks, summed
+
+    @classmethod
+    def of(cls, question: str, vietnamese: bool, index: Index) -> "Terms":
+        memories, written = index.memories, question_terms(question, vietnamese=vietnamese)
+        keys, words = hashed(list(written)), list(written.values())
+        counts = memories.terms.count(keys)
+        if index.live_count < len(memories.ledger):
+            rare, alive = rarest(counts, _RECOUNTED), memories.ledger.alive
+            for which, rows, _ in memories.terms.lists(keys[rare]):
+                counts[rare[which]] -= len(rows) - np.count_nonzero(alive.take(rows))
+            counts = np.minimum(counts, index.live_count)
+        rarities = rarity(counts, index.live_count)
+        known = np.flatnonzero(counts)
+        kept = np.sort(known[np.argsort(counts[known], kind="stable")[:_MOST_TERMS]])
+        unknown = float(rarities[counts == 0].sum())
+        return cls(
+            keys[kept], [words[term] for term in kept], counts[kept], rarities[kept], unknown
+        )
+
+
+NO_TERMS = Terms(NO_INTS, [], NO_INTS, np.zeros(0), 0.0)
 
 
 @dataclass(frozen=True, slots=True)
 class WordMatch:
-    scores: Floats  # by slot
-    written: list[str]  # by term: the question's word for it, or "" for a pair of syllables
-    rarity: Floats  # by term
-    unknown: float  # the rarity of the terms that the scope lacks, summed
-    bits: Ints  # by slot
+    terms: Terms
+    scores: Floats  # by place, as is the next
+    bits: Ints
 
-    @classmethod
-    def nothing(cls, size: int) -> "WordMatch":
-        return cls(np.zeros(size), [], np.zeros(0), 0.0, np.zeros(size, np.int64))
+    def has(self, places: Ints) -> Mask:
+        """A row for each place, a column for each term."""
+        return (self.bits[places, None] >> np.arange(len(self.terms.keys)) & 1).astype(bool)
 
-    def has(self, slots: Ints) -> Mask:
-        """A row for each slot, a column for each term."""
-        return (self.bits[slots, None] >> np.arange(len(self.rarity)) & 1).astype(bool)
-
-    def words_of(self, slot: int) -> tuple[str, ...]:
-        bits = int(self.bits[slot])
-        return tuple(
-            dict.fromkeys(w for term, w in enumerate(self.written) if w and bits >> term & 1)
-        )
+    def words_of(self, place: int) -> tuple[str, ...]:
+        bits, written = int(self.bits[place]), self.terms.written
+        return tuple(dict.fromkeys(w for term, w in enumerate(written) if w and bits >> term & 1))
 
 
 def rarity(having: Ints | int, size: int) -> Floats:
@@ -43,38 +69,39 @@ def rarity(having: Ints | int, size: int) -> Floats:
     return np.asarray(np.log(1 + (size - having + 0.5) / (having + 0.5)))
 
 
+def rarest(counts: Ints, postings: int) -> Ints:
+    """As many of the terms as have so many postings between them, and always one."""
+    order = np.argsort(counts, kind="stable")
+    return order[: max(int(counts[order].cumsum().searchsorted(postings, "right")), 1)]
+
+
+def saturated(times: Ints, lengths: Floats, index: Index, tuning: Tuning) -> Floats:
+    """What BM25 makes of a term's being in a text so many times."""
+    k1, b, count = tuning.bm25_k1, tuning.bm25_b, times.astype(np.float32)
+    return np.asarray(count * (k1 + 1) / (count + k1 * (1 - b + b * lengths / index.mean_length)))
+
+
 def match_words(
-    question: str, vietnamese: bool, index: Index, tuning: Tuning, *, borrow: bool
+    terms: Terms, field: Field, index: Index, tuning: Tuning, *, borrow: bool
 ) -> WordMatch:
     """With `borrow`, a memory gets some credit for the terms of those before and after it."""
-    memories, size = index.memories, len(index.memories)
-    written = question_terms(question, vietnamese=vietnamese)
-    keys = hashed(list(written))
-    counts = memories.terms.count(keys)
-    rarities = rarity(counts, index.live_count)
-    known = np.flatnonzero(counts)
-    kept = np.sort(known[np.argsort(counts[known], kind="stable")[:_MOST_TERMS]])
-
-    found, _ = memories.terms.find(keys[kept])
-    k1, b = tuning.bm25_k1, tuning.bm25_b
-    damping = k1 * (1 - b + b * memories["length"][found.values] / index.mean_length)
-    gains = rarities[kept][found.which] * found.weights * (k1 + 1) / (found.weights + damping)
-    scores = np.bincount(found.values, gains, size).astype(float)
-    bits = np.bincount(found.values, 1 << found.which, size).astype(np.int64)
+    found = field.having(index.memories.terms, terms.keys)
+    lengths = field["length"][found.values]
+    gains = terms.rarity[found.which] * saturated(found.times, lengths, index, tuning)
+    scores = np.bincount(found.values, gains, len(field)).astype(float)
+    bits = np.bincount(found.values, 1 << found.which, len(field)).astype(np.int64)
     if borrow:
-        scores += tuning.borrowed_terms * _borrowed(found, gains, bits, index, tuning)
-    words = list(written.values())
-    unknown = float(rarities[counts == 0].sum())
-    return WordMatch(scores, [words[term] for term in kept], rarities[kept], unknown, bits)
+        scores += tuning.borrowed_terms * _borrowed(found, gains, bits, field, tuning)
+    return WordMatch(terms, scores, bits)
 
 
-def _borrowed(found: Found, gains: Floats, bits: Ints, index: Index, tuning: Tuning) -> Floats:
+def _borrowed(found: Found, gains: Floats, bits: Ints, field: Field, tuning: Tuning) -> Floats:
     """ "Yes, in Hanoi" answers a question only together with the turn before it."""
-    previous, following = index.neighbours
+    previous, following = field.neighbours
     total, held = np.zeros(len(bits)), bits
     for lent_to, lender in ((following, previous), (previous, following)):
-        slots = lent_to[found.values]  # a memory with no neighbour has itself, so borrows nothing
-        lacks = 1 - (held[slots] >> found.which & 1)
-        total += np.bincount(slots, gains * lacks, len(bits))
+        places = lent_to[found.values]  # a memory with no neighbour has itself, so borrows nothing
+        lacks = 1 - (held[places] >> found.which & 1)
+        total += np.bincount(places, gains * lacks, len(bits))
         held = held | bits[lender]
-    return np.asarray(total * index.leaning(tuning.short_text))
+    return np.asarray(total * field.leaning(tuning.short_text))

@@ -10,6 +10,7 @@ from spindle.errors import InvalidInput, NotFound
 from spindle.results import Location
 from spindle.store.changes import Source, read_sources
 from spindle.store.naming import file_of
+from spindle.store.schemas import AS_STORED
 from spindle.store.snapshot import Snapshot
 from spindle.store.states import State
 
@@ -19,23 +20,6 @@ TIERS = {
     **dict.fromkeys(("solution", "passage"), "L3"),
 }
 STATUSES = ("active", "done", "superseded", "archived")
-
-_AS_STORED = (
-    *("id", "key", "ref", "text", "detail", "title", "author", "at", "stored_at"),
-    *("content", "confidence"),
-)
-ITEM_COLUMNS = (
-    *_AS_STORED,
-    "source",
-    "source_id",
-    "pages",
-    "headings",
-    "lines",
-    "index",
-    "whole",
-    "model_context",
-    "extractor",
-)
 
 
 def unknown_id(id: str, scope: str) -> NotFound:
@@ -56,7 +40,7 @@ def item_fields(
         lines = tuple(row["lines"]) or None
         location = Location(tuple(row["pages"] or ()), tuple(row["headings"]), lines, row["index"])
     label = file_of(row["source"]) if is_from_import and row["source"] else row["source"]
-    return {name: row[name] for name in _AS_STORED} | {
+    return {name: row[name] for name in AS_STORED} | {
         "context": row["model_context"],
         "kind": state.kind,
         "tier": TIERS[state.kind],

@@ -107,6 +107,16 @@ COLUMNS: dict[Table, dict[str, Any]] = {
     "journal": dict.fromkeys(("run", "action", "id", "reason", "other", "changes"), pl.String),
 }
 TIME_COLUMNS = tuple(name for name, type in COLUMNS["nodes"].items() if type == _TIME)
+# What an `Item` is made from. Those of the first kind are its fields as they stand.
+AS_STORED = (
+    *("id", "key", "ref", "text", "detail", "title", "author", "at", "stored_at"),
+    *("content", "confidence"),
+)
+ITEM_COLUMNS = (
+    *AS_STORED,
+    *("source", "source_id", "pages", "headings", "lines", "index", "whole"),
+    *("model_context", "extractor"),
+)
 
 # Outside the commit record; see `Inbox`.
 INBOX = pa.schema({"number": pa.int64(), "entry": pa.large_string(), "vectors": pa.binary()})

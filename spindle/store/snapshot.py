@@ -1,16 +1,15 @@
 """Reading the tables as one commit left them."""
 
-import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
-import polars as pl
-
-os.environ.setdefault("LANCEDB_LOG", "off")  # its failures also arrive as exceptions
-
 import lancedb
+import numpy as np
+import polars as pl
 from lancedb.expr import col
+from numpy.typing import NDArray
 
 from spindle.store.commit import Commit
 from spindle.store.schemas import Table, schema
@@ -30,7 +29,6 @@ class Snapshot:
     def __init__(self, folder: Path, commit: Commit) -> None:
         self.folder = folder
         self.commit = commit
-        self._database = connect(folder)
         self._tables: dict[Table, Any] = {}
 
     def table(self, name: Table) -> Any:
@@ -69,6 +67,36 @@ class Snapshot:
         for key, listed in many.items():
             found = found.filter(pl.col(key).is_in(listed))
         return found.select(wanted)
+
+    def serials(self, name: Table) -> NDArray[np.int64]:
+        return np.sort(self.rows(name, ["serial"])["serial"].to_numpy())
+
+    def in_order(
+        self,
+        name: Table,
+        columns: Sequence[str],
+        size: int,
+        serials: NDArray[np.int64] | None = None,
+    ) -> Iterator[pl.DataFrame]:
+        """All rows, or a run of them, by serial and `size` at a time. Lance's own batches come in
+        any order, and it reads far ahead of them."""
+        if serials is None and self.count(name) > size:
+            serials = self.serials(name)
+        if serials is None:
+            spans = [(0, self.commit.next_serial)]
+        else:
+            spans = [
+                serials[at : at + size][[0, -1]].tolist() for at in range(0, len(serials), size)
+            ]
+        for first, last in spans:
+            query = self.table(name).search().where(f"serial BETWEEN {first:d} AND {last:d}")
+            rows = pl.DataFrame(query.select([*{"serial", *columns}]).to_arrow())
+            if len(rows):
+                yield rows if rows["serial"].is_sorted() else rows.sort("serial")
+
+    @cached_property
+    def _database(self) -> Any:
+        return connect(self.folder)
 
     def _open(self, name: Table) -> Any:
         return self._database.open_table(name, version=self.commit.versions[name])

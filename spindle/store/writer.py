@@ -16,7 +16,7 @@ from lancedb.expr import col
 from spindle.energy import with_use
 from spindle.errors import SpindleError
 from spindle.ids import random_id
-from spindle.store import replies
+from spindle.store import cache, packs, recent, replies, vector_index
 from spindle.store.commit import RECORD, Commit, sync, write_commit
 from spindle.store.schemas import COLUMNS, INBOX, Table, schema
 from spindle.store.snapshot import LANCE_ERRORS, Snapshot, connect
@@ -40,6 +40,7 @@ class Writer(Snapshot):
         self.next_serial = commit.next_serial
         self._trim_inbox = trim_inbox
         self._changed: set[Table] = set()
+        self._deltas: dict[Table, recent.Delta] = {}  # since the last record
         self._amended: dict[str, Any] = {}
         self._synced_at = time.time()
 
@@ -52,23 +53,26 @@ class Writer(Snapshot):
     def add(self, name: Table, rows: pl.DataFrame) -> None:
         """Rows that have their serials."""
         columns = schema(name, self.commit.dimensions)
-        uninterrupted(self.table(name).add)(rows.select(*columns).cast(columns).to_arrow())
-        self._changed.add(name)
+        rows = rows.select(*columns).cast(columns)
+        uninterrupted(self.table(name).add)(rows.to_arrow())
+        self._delta(name).add(rows)
 
     def delete(self, name: Table, rows: pl.DataFrame) -> None:
         """Delete rows that were read with their `serial`."""
         if rows.is_empty():
             return
-        uninterrupted(self.table(name).delete)(col("serial").isin(rows["serial"].to_list()))
-        self._changed.add(name)
+        serials = rows["serial"].to_list()
+        uninterrupted(self.table(name).delete)(col("serial").isin(serials))
+        self._delta(name).deleted += serials
 
     def create(self, name: Table) -> None:
         self._tables[name] = _create(self.folder, name, self.commit.dimensions)
-        self._changed.add(name)
+        self._delta(name).give_up()
 
     def altered(self, name: Table) -> Any:
         """The Lance table, for a change to its columns."""
-        self._changed.add(name)
+        cache.clear(self.folder)
+        self._delta(name).give_up()
         return self.table(name)
 
     def amend(self, **fields: Any) -> None:
@@ -86,6 +90,8 @@ class Writer(Snapshot):
         """Commit. With `purge`, deleted rows have left the disk too when this returns. A `hurried`
         writer leaves compacting and purging to the next."""
         filed = self.commit.filed
+        if purge:
+            recent.clear(self.folder)
         if self._changed or self._amended:
             due = purge or self.commit.purge_due
             self.record(uncompacted=self.commit.uncompacted + 1, purge_due=due)
@@ -96,11 +102,20 @@ class Writer(Snapshot):
                 self._trim_inbox(self.commit)
             if purging or self.commit.uncompacted >= most:
                 self._compact()
+            if not hurried:
+                self._serve_readers(thorough=compact)
         except LANCE_ERRORS:
-            if purging or compact:
+            if (purging and self.commit.purge_due) or compact:
                 raise
             # The commit stands, and a caller who was told otherwise would make it twice.
-            self._tables, self._changed = {}, set()
+            self._tables, self._changed, self._deltas = {}, set(), {}
+
+    def _serve_readers(self, *, thorough: bool) -> None:
+        packs.keep_up(self, thorough=thorough)
+        if self.next_serial >= vector_index.FROM_ROWS and vector_index.keep_up(self.table("nodes")):
+            self._changed.add("nodes")
+            self.record()
+            self._compact()
 
     def _compact(self) -> None:
         """Lance compacts and cleans up in one call, which would delete the version that the
@@ -113,6 +128,7 @@ class Writer(Snapshot):
             touched |= {replies.NOTES, replies.VECTORS}
             is_emptied = not self.count("nodes")
             replies.drop(self.folder, lambda owner: is_emptied or owner in touched)
+            packs.purge(self)
         for name in COLUMNS:
             remove_drafts(self.folder / "tables" / f"{name}.lance")
         while True:
@@ -135,8 +151,14 @@ class Writer(Snapshot):
         versions = self.commit.versions | {name: self.table(name).version for name in self._changed}
         commit = replace(self.commit, versions=versions, next_serial=self.next_serial, **fields)
         write_commit(self.folder, commit)
+        before, deltas = self.commit.versions, self._deltas
         self.commit, self._changed, self._synced_at = commit, set(), time.time()
-        self._amended = {}
+        self._amended, self._deltas = {}, {}
+        recent.note(self.folder, before, versions, deltas)
+
+    def _delta(self, name: Table) -> recent.Delta:
+        self._changed.add(name)
+        return self._deltas.setdefault(name, recent.Delta())
 
     def _open(self, name: Table) -> Any:
         table = self._database.open_table(name)

@@ -11,16 +11,17 @@ from spindle.ids import make_id, random_id
 from spindle.language import tags
 from spindle.models.embedder import load_embedder
 from spindle.recall import lookup
+from spindle.recall.arrays import Floats
 from spindle.recall.context.page import OWN_OUTPUT
 from spindle.recall.engine import Engine
-from spindle.recall.postings import Floats
 from spindle.results import Hit, Item
 from spindle.settings import Settings
 from spindle.store import marks
 from spindle.store.edges import Edge
 from spindle.store.inbox import Entry
-from spindle.store.items import ITEM_COLUMNS, item_fields
+from spindle.store.items import item_fields
 from spindle.store.notes import OBSERVED, RELAYED, REMEMBERED, note_row
+from spindle.store.schemas import ITEM_COLUMNS
 from spindle.store.scope import Scope
 from spindle.store.states import State
 from spindle.working import entries

@@ -7,9 +7,9 @@ from typing import Any
 
 from spindle.clock import Clock
 from spindle.recall import lookup
+from spindle.recall.arrays import Floats
 from spindle.recall.context import assemble, hits_for
 from spindle.recall.engine import Engine
-from spindle.recall.postings import Floats
 from spindle.recall.request import Request
 from spindle.results import Context, Hit, Item
 from spindle.settings import Settings

@@ -1,10 +1,13 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from spindle import Memory
-from spindle.recall.postings import Postings
+from spindle.recall.index import numbering
+from spindle.recall.index.postings import Postings
 
 
 def outcome(memory, question):
@@ -48,18 +51,27 @@ def test_a_refreshed_index_answers_as_a_new_one_does(memory, store, write, docs)
     assert outcome(memory, "Old Bridge")
 
 
-@given(st.lists(st.lists(st.tuples(st.integers(-3, 3), st.integers(0, 9))) | st.integers(0, 9)))
-def test_postings_hold_what_a_list_would(steps):
-    postings, model = Postings(), []
+@given(st.lists(st.lists(st.integers(-3, 3))), st.sets(st.integers(0, 30)))
+def test_postings_hold_what_a_list_would(steps, some):
+    postings, model, keys = Postings(), [], np.arange(-4, 5)
     for step in steps:
-        if isinstance(step, int):
-            postings.remove(np.arange(10) == step)
-            model = [pair for pair in model if pair[1] != step]
-        else:
-            keys, values = np.array(step, int).reshape(-1, 2).T
-            postings.add(keys, values, np.ones(len(step)))
-            model += step
-    keys = np.arange(-4, 5)
-    found, counts = postings.find(keys)
+        postings.add(np.array(step, int), len(model) + np.arange(len(step)))
+        model += [(key, len(model) + at) for at, key in enumerate(step)]
+        if len(step) % 2:
+            postings.count(keys)  # which merges
+    found = postings.find(keys)
     assert sorted(zip(keys[found.which], found.values, strict=True)) == sorted(model)
-    assert counts.tolist() == [sum(key == k for k, _ in model) for key in keys]
+    assert postings.count(keys).tolist() == [sum(key == k for k, _ in model) for key in keys]
+    wanted = np.array(sorted(some), int)
+    found = postings.among(keys, wanted)
+    among = sorted(pair for pair in model if pair[1] in some)
+    assert sorted(zip(keys[found.which], wanted[found.values], strict=True)) == among
+
+
+@given(st.lists(st.lists(st.sampled_from([None, *"abcdefghijkl"]))))
+def test_a_numbering_counts_as_a_dict_would(steps):
+    with mock.patch.object(numbering, "_MOST_LOOSE", 4):
+        numbers, model = numbering.Numbering(), {}
+        for step in steps:
+            assert numbers.number(step).tolist() == [model.setdefault(t, len(model)) for t in step]
+        assert [numbers.get(text) for text in "abcxyz"] == [model.get(text) for text in "abcxyz"]

@@ -9,8 +9,8 @@ import numpy as np
 from spindle.language import tags
 from spindle.recall import lookup
 from spindle.recall.context.page import Line, Section
-from spindle.recall.graph import LINKED_BACK, SUMMARY_OF_BACK
 from spindle.recall.index import Index
+from spindle.recall.index.graph import LINKED_BACK, SUMMARY_OF_BACK
 from spindle.recall.question import Question
 from spindle.results import Hit, Item, Step
 
@@ -29,8 +29,8 @@ def candidates(
 ) -> Iterator[Line]:
     """Lazily, since a budget seldom reaches the end."""
     slots = index.memories.slots
-    asks = set(index.memories.tagged(tags.QUESTION).tolist())
-    hits = [hit for hit in hits if slots[hit.id] not in asks]  # they would only echo the question
+    asks = index.memories.tagged(tags.QUESTION)  # they would only echo the question
+    hits = [hit for hit in hits if slots[hit.id] not in asks]
     least = _RELEVANT * hits[0].score if hits else 0
     relevant = [hit for hit in hits if hit.found_by != "graph" and hit.score >= least]
     yield from _task_chains(hits, index)
@@ -98,7 +98,7 @@ def _links(vertex: int, index: Index, relations: Sequence[str] | None) -> list[t
         (head, edge, way)
         for edge, head, way in sorted(found, reverse=True)
         if (head < 0 or index.current[head])
-        and (relations is None or index.graph.relations[edge] in relations)
+        and (relations is None or index.graph.relation(edge) in relations)
     ]
     return [(arc[0], lookup.step(index, *arc)) for arc in wanted[:_BRANCHES]]
 
@@ -122,9 +122,7 @@ def _last_conversation(index: Index) -> list[Item]:
 def _concepts(question: str, hits: Sequence[Hit], index: Index) -> Iterator[int]:
     """Those that the question names, and the linked ones by which the graph found a hit."""
     graph = index.graph
-    named = [
-        graph.by_key[key] for key in Question(question).phrases.values() if key in graph.by_key
-    ]
+    named = graph.by_key.known([*Question(question).phrases.values()]).values()
     walked = [graph.by_id[step.id] for hit in hits for step in hit.path if step.kind == "concept"]
     chosen = dict.fromkeys((*named, *filter(graph.linked.__contains__, walked)))
     return (vertex for vertex in chosen if index.vertex(index.id(vertex)) is not None)

@@ -3,16 +3,21 @@
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 from spindle.energy import Ageing
-from spindle.recall.graph import ABOUT_BACK, MENTIONS_BACK, Arcs, Graph
-from spindle.recall.memories import Memories
-from spindle.recall.postings import Floats, Ints, Mask
-from spindle.recall.states import KINDS, States
+from spindle.recall.arrays import NO_INTS, Floats, Ints, Mask
+from spindle.recall.index.field import Field
+from spindle.recall.index.graph import Arcs, Graph
+from spindle.recall.index.memories import Memories
+from spindle.recall.index.sources import Sources
+from spindle.recall.index.states import KINDS, States
 from spindle.settings import EnergySettings
-from spindle.store.changes import Source
 from spindle.store.commit import Commit
 from spindle.store.inbox import Stamp
+from spindle.store.packs import packed
+from spindle.store.schemas import Table
+from spindle.store.vector_index import Finder
 
 
 class Index:
@@ -25,10 +30,34 @@ class Index:
         self.noted = 0  # the number of the last entry that it has from the inbox
         self.memories = Memories(dimensions)
         self.states = States(self.memories.slots, energy)
-        self.graph = Graph()
-        self.sources: dict[str, Source] = {}
+        self.graph = Graph(self.memories.slots)
+        self.sources = Sources()
+        self.finder: Finder | None = None
         self.rows_read = 0  # from the store, in all
         self._rates = energy
+
+    @property
+    def parts(self) -> dict[Table, Memories | Graph | States | Sources]:
+        """For each table whose deleted rows it lets go."""
+        parts = self.memories, self.graph, self.states, self.sources
+        return dict(zip(("nodes", "edges", "states", "sources"), parts, strict=True))
+
+    def follows(self, table: Table) -> bool:
+        return not (self.graph_fault and table in ("edges", "concepts"))
+
+    def add(self, table: Table, rows: pl.DataFrame) -> None:
+        """In the order of their serials."""
+        if rows.is_empty():
+            return
+        part = self.parts.get(table)
+        if isinstance(part, Memories):
+            slots = [part.add(pack, np.ones(len(pack.rows), bool)) for pack in packed(rows)]
+            part.vectors.put(np.concatenate(slots), rows["vector"].to_numpy())
+        elif part is None:
+            self.graph.add_concepts(rows)
+        else:
+            part.add(rows)
+        self.rows_read += len(rows)
 
     def changed(self) -> None:
         for name, member in vars(Index).items():
@@ -36,17 +65,14 @@ class Index:
                 vars(self).pop(name, None)
 
     def id(self, vertex: int) -> str:
-        return self.memories.ids[vertex] if vertex >= 0 else self.graph.concept(vertex).id
+        return self.memories.id(vertex) if vertex >= 0 else self.graph.concept(vertex).id
 
     def vertex(self, id: str) -> int | None:
         if (slot := self.memories.slots.get(id)) is not None:
             return slot if self.memories["live"][slot] else None
         if (vertex := self.graph.by_id.get(id)) is None:
             return None
-        named = (
-            self.graph.count(np.array([vertex]), way)[0] for way in (MENTIONS_BACK, ABOUT_BACK)
-        )
-        return vertex if any(named) else None
+        return vertex if len(self.graph.named(np.array([vertex]))) else None
 
     def heir(self, slot: int) -> int:
         """The memory that stands in this one's place today, which may be itself."""
@@ -59,9 +85,15 @@ class Index:
 
     def last_said(self, slot: int) -> tuple[float, int]:
         """By it or by a copy that was merged into it. Notes sort by this."""
-        copies, survivors = self._merges
-        slots = [slot, *copies[survivors == slot]]
-        return max((self.memories["at"][each], self.memories["index"][each]) for each in slots)
+        copies, survivors = self.merges
+        slots = np.r_[slot, copies[survivors == slot]]
+        at, index = self.memories["at"][slots], self.memories["index"][slots]
+        last = np.lexsort((index, at))[-1]
+        return at[last], index[last]
+
+    def energy(self, slots: Ints | slice) -> Floats:
+        columns = (self.states[name][slots] for name in ("birth", "loss", "restored"))
+        return self._ageing.energy(*columns)
 
     def vigour(self, arcs: Arcs, chosen: Mask) -> Floats:
         """The share of their energy that some associations have left."""
@@ -80,33 +112,44 @@ class Index:
     @cached_property
     def current(self) -> Mask:
         """Those of them that are not archived."""
-        vanished = [id for id, source in self.sources.items() if source.status == "archived"]
-        archived = self.states["archived"] | self.memories.among("source_id", vanished)
-        return np.asarray(self.listed & ~archived)
+        current = self.listed & ~self.states["archived"]
+        if self.sources.vanished:
+            current &= ~self.memories.among("source_id", self.sources.vanished)
+        return np.asarray(current)
 
     @cached_property
     def is_summary(self) -> Mask:
         return np.asarray(self.states["kind"] == KINDS["summary"])
 
     @cached_property
-    def energy(self) -> Floats:
-        return self._ageing.energy(*(self.states[name] for name in ("birth", "loss", "restored")))
-
-    @cached_property
     def _ageing(self) -> Ageing:
         return Ageing(self.commit.in_use, self.commit.faded_to) if self.commit else Ageing([], None)
 
     @cached_property
-    def _merges(self) -> tuple[Ints, Ints]:
-        return self.states.pointers("survivor")
+    def merges(self) -> tuple[Ints, Ints]:
+        """The slots of the merged copies, and of their survivors."""
+        copies = np.flatnonzero(self.states["survivor"] > 0) if self.states else NO_INTS
+        return copies, self.states["survivor"][copies] - 1
 
     @cached_property
+    def everything(self) -> Field:
+        return Field(self.memories, self.graph)
+
+    @cached_property
+    def unindexed(self) -> Ints:
+        """The slots that the `finder` does not know."""
+        ledger = self.memories.ledger
+        count = ledger.unfiled + (self.finder.unindexed if self.finder else 0)
+        return self.memories.owners(np.flatnonzero(ledger.alive)[ledger.living - count :])
+
+    @property
     def live_count(self) -> int:
-        return int(self.memories["live"].sum())
+        return self.memories.ledger.living
 
     @cached_property
     def mean_length(self) -> float:
-        return float(self.memories["length"][self.memories["live"]].mean()) or 1.0
+        lengths = self.memories["length"] * self.memories["live"]
+        return float(lengths.sum()) / self.live_count or 1.0
 
     @cached_property
     def has_turns(self) -> bool:
@@ -120,24 +163,5 @@ class Index:
     def has_undated(self) -> bool:
         """A note counts: its time is when it was stored, and seldom what it speaks of."""
         kinds = self.states["kind"]
-        notes = ~np.isin(kinds, (KINDS["passage"], KINDS["episode"], KINDS["summary"]))
+        notes = (kinds > 0) & (kinds != KINDS["episode"]) & ~self.is_summary
         return bool(((np.isnan(self.memories["at"]) | notes) & self.memories["live"]).any())
-
-    @cached_property
-    def neighbours(self) -> tuple[Ints, Ints]:
-        """By slot, the memory before and the one after; itself where there is none."""
-        previous, following = np.arange(len(self.memories)), np.arange(len(self.memories))
-        firsts, seconds = self.graph.successions()
-        previous[seconds], following[firsts] = firsts, seconds
-        return previous, following
-
-    def leaning(self, short: float) -> Floats:
-        """By slot, how much its meaning rests on its neighbours: 1 for a short text, then less."""
-        if short not in self._leanings:
-            lengths = np.maximum(self.memories["length"], 1)
-            self._leanings[short] = np.minimum(short / lengths, 1)
-        return self._leanings[short]
-
-    @cached_property
-    def _leanings(self) -> dict[float, Floats]:
-        return {}

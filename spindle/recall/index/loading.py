@@ -1,0 +1,42 @@
+"""Reading a whole scope into an index, a batch at a time."""
+
+from spindle.recall.index import Index
+from spindle.recall.index.sources import SOURCE_COLUMNS
+from spindle.store.edges import Edge
+from spindle.store.packs import PACKED_COLUMNS, read_packs
+from spindle.store.schemas import Table
+from spindle.store.snapshot import Snapshot
+from spindle.store.states import State
+from spindle.store.vector_index import Finder
+
+# In the order in which they are added: each names rows of those before it.
+HELD: dict[Table, tuple[str, ...]] = {
+    "nodes": ("vector", *PACKED_COLUMNS),
+    "concepts": ("id", "key", "text", "stored_at"),
+    "edges": Edge._fields,
+    "states": State._fields,
+    "sources": SOURCE_COLUMNS,
+}
+
+_VECTORS = 16_384  # in a batch
+_ROWS = 262_144  # of the narrow tables
+
+
+def load(index: Index, snapshot: Snapshot) -> None:
+    memories = index.memories
+    index.finder = Finder.of(snapshot, None)
+    if index.finder:
+        memories.vectors.coarsen()
+    serials = snapshot.serials("nodes")
+    memories.vectors.reserve(len(serials))
+    for pack, there in read_packs(snapshot):
+        memories.add(pack, there)
+    for rows in snapshot.in_order("nodes", ["vector"], _VECTORS, serials):
+        slots = memories.owners(memories.ledger.find(rows["serial"].to_numpy()))
+        memories.vectors.put(slots, rows["vector"].to_numpy())
+    index.rows_read = len(serials)
+    for table in [*HELD][1:]:
+        if index.follows(table):
+            for rows in snapshot.in_order(table, HELD[table], _ROWS):
+                index.add(table, rows)
+    index.commit, index.noted = snapshot.commit, snapshot.commit.filed

@@ -1,0 +1,120 @@
+"""The memories of a scope as arrays. A memory keeps its slot for as long as the index lives, while
+its row may be replaced."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from spindle.recall.arrays import NO_INTS, Ints, Mask, grown, hashed
+from spindle.recall.index.ledger import Ledger, Shelf
+from spindle.recall.index.numbering import ABSENT, Numbering
+from spindle.recall.index.postings import Postings
+from spindle.recall.index.vectors import Vectors
+from spindle.store.packs import GROUPS, TIMES, Pack, Texts
+
+_COLUMNS = {
+    **dict.fromkeys(("live", "turn", "asks"), np.bool_),  # a turn of a conversation, a question
+    "length": np.float32,
+    **dict.fromkeys(("index", "row", *GROUPS), np.int32),
+    **dict.fromkeys(TIMES, np.float64),  # seconds; NaN for none
+}
+
+
+class Memories:
+    def __init__(self, dimensions: int) -> None:
+        self.slots = Numbering()  # by id
+        self.codes = {group: Numbering() for group in GROUPS}
+        self.labels: dict[str, int] = {}  # the codes of `source`, which can be listed this way
+        self.vectors = Vectors(dimensions)
+        self.ledger = Ledger()
+        self.terms, self.tags = Postings(), Postings()  # to rows, dead ones too
+        self._owners = np.zeros(0, np.int32)  # by row: its slot, or -1 once it is dead
+        self._shelf = Shelf()
+        self._texts: list[Texts] = []  # for each of its frames
+        self._arrays: dict[str, NDArray[Any]] = {
+            name: np.zeros(0, type) for name, type in _COLUMNS.items()
+        }
+        self._size = 0
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        """A column by slot. Those of `GROUPS` are numbered, equal values alike."""
+        return self._arrays[column][: self._size]
+
+    def id(self, slot: int) -> str:
+        return str(self._shelf.row(self["row"][slot])[0])
+
+    def row(self, slot: int) -> dict[str, Any]:
+        frame, at = self._shelf.locate(self["row"][slot])
+        return self._texts[frame].row(*self._shelf.frames[frame].row(at)[2:])
+
+    def owners(self, rows: Ints) -> Ints:
+        return self._owners.take(rows)
+
+    def refs_like(self, part: str) -> list[tuple[int, str]]:
+        """The slots whose `ref` has some text in it, with those refs."""
+        having = pl.col("ref").str.contains(part, literal=True)
+        rows = (row for frame in self._shelf.frames for row in frame.filter(having).rows())
+        return [(self.slots[id], ref) for id, ref, *_ in rows]
+
+    def having(self, postings: Postings, key: int) -> Ints:
+        """The slots that have a term or a tag."""
+        rows = [rows for _, rows, _ in postings.lists(np.array([key]))]
+        slots = self.owners(np.concatenate(rows)) if rows else NO_INTS
+        return slots if self.ledger.living == len(self.ledger) else slots[slots >= 0]
+
+    def tagged(self, tag: str) -> Ints:
+        return self.having(self.tags, hash(tag))
+
+    def among(self, group: str, values: Iterable[str | None]) -> Mask:
+        codes = self.codes[group].find(list(values))
+        chosen = np.zeros(len(self.codes[group]), bool)
+        chosen[codes[codes != ABSENT]] = True
+        return np.take(chosen, self[group])
+
+    def add(self, pack: Pack, there: Mask) -> Ints:
+        """Returns the slots of the rows that are `there`, which still need their vectors."""
+        numbers = self.ledger.add(pack.rows["serial"].to_numpy())
+        self.ledger.kill(numbers[~there])
+        rows = pack.rows if there.all() else pack.rows.filter(there)
+        slots = self.slots.number(rows["id"].to_list())
+        groups = {group: rows[group].to_list() for group in GROUPS}
+        columns = {
+            **{name: rows[name].to_numpy() for name in ("turn", "asks", "length", "index")},
+            **{group: self.codes[group].number(values) for group, values in groups.items()},
+            **{name: rows[name].to_physical().to_numpy() / 1e6 for name in TIMES},
+            "live": True,
+            "row": numbers[there],
+        }
+        self.labels |= self.codes["source"].known([*filter(None, {*groups["source"]})])
+        self._size = len(self.slots)
+        self.vectors.reserve(self._size)
+        for name, values in columns.items():
+            self._arrays[name] = grown(self._arrays[name], self._size)
+            self._arrays[name][slots] = values
+        self._owners = grown(self._owners, len(self.ledger))
+        self._owners[numbers], self._owners[numbers[there]] = -1, slots
+        self._shelf.add(pack.rows[["id", "ref", "start", "end"]])
+        self._texts.append(pack.texts)
+        _post(self.terms, pack.terms, numbers)
+        _post(self.tags, pack.tags, numbers)
+        return slots
+
+    def drop(self, serials: Ints) -> None:
+        numbers = self.ledger.drop(serials)
+        self["live"][self._owners[numbers]] = False
+        self._owners[numbers] = -1
+
+
+def _post(postings: Postings, inverted: pa.Table, numbers: Ints) -> None:
+    if len(inverted):
+        terms: Sequence[str] = pl.Series(inverted["term"]).to_list()
+        rows, times = (inverted[name].chunk(0) for name in ("rows", "times"))
+        values = numbers[0] + rows.values.to_numpy().astype(np.int32)
+        postings.add_lists(hashed(terms), rows.offsets.to_numpy(), values, times.values.to_numpy())

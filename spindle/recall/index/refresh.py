@@ -1,0 +1,142 @@
+"""How the index follows the store: its commits, and the inbox's entries on top of the latest.
+
+Only what changed is read. All is read before anything is applied, so that a snapshot which
+vanishes midway leaves the index whole.
+"""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from spindle.errors import SpindleError
+from spindle.recall.index import Index
+from spindle.recall.index.ledger import UNFILED
+from spindle.recall.index.loading import HELD, load
+from spindle.settings import EnergySettings
+from spindle.store import recent
+from spindle.store.commit import Commit
+from spindle.store.edges import edge_rows
+from spindle.store.inbox import Entry, Inbox, node_rows
+from spindle.store.recent import Delta
+from spindle.store.schemas import Table, frame
+from spindle.store.scope import Scope
+from spindle.store.snapshot import LANCE_ERRORS, Snapshot
+from spindle.store.states import State
+from spindle.store.vector_index import Finder
+
+_FAR_BEHIND = 200_000  # rows; more would take much memory to read at once
+
+
+def refreshed(index: Index | None, scope: Scope, energy: EnergySettings) -> Index | None:
+    """The index as of the latest commit and note; None if the scope is empty."""
+    if index and index.commit and index.commit == scope.head():
+        with suppress(*LANCE_ERRORS):  # the longer way retries, or explains
+            if (stamp := scope.inbox.stamp(index.commit)) != index.stamp:
+                _add_entries(index, scope.inbox.pending(index.commit))
+                index.stamp = stamp
+            return index
+
+    def follow(snapshot: Snapshot, fault: str | None = None) -> Index:
+        nonlocal index
+        if fault or not (index and _can_follow(index, snapshot.commit)):
+            index = None  # two large ones might not fit
+            latest = Index(snapshot.commit.dimensions, energy, fault)
+            load(latest, snapshot)
+            index = latest
+        catch_up(index, snapshot, scope.inbox)
+        return index
+
+    try:
+        return scope.read(follow)
+    except SpindleError as error:
+        return scope.read(partial(follow, fault=str(error)))
+
+
+def _can_follow(index: Index, commit: Commit) -> bool:
+    """False for another scope or an older copy, and once most of what is held is dead."""
+    held = index.commit
+    return (
+        held is not None
+        and not index.graph_fault
+        and (commit.birth, commit.embedder) == (held.birth, held.embedder)
+        and all(commit.versions[name] >= version for name, version in held.versions.items())
+        and commit.next_serial - held.next_serial < _FAR_BEHIND
+        and all(len(p.ledger) <= 3 * p.ledger.living + 1000 for p in index.parts.values())
+    )
+
+
+def catch_up(index: Index, snapshot: Snapshot, inbox: Inbox) -> None:
+    held, commit = index.commit or snapshot.commit, snapshot.commit
+    changed = [name for name in HELD if held.versions[name] != commit.versions[name]]
+    deltas = {table: _delta(table, index, held, snapshot) for table in changed}
+    finder = Finder.of(snapshot, index.finder) if "nodes" in changed else index.finder
+    stamp, entries = inbox.stamp(commit), inbox.pending(commit)
+
+    index.commit, index.stamp, index.finder = commit, stamp, finder
+    if finder:
+        index.memories.vectors.coarsen()
+    apply(index, deltas, entries)
+
+
+def apply(index: Index, deltas: Mapping[Table, Delta], entries: Sequence[Entry]) -> None:
+    """What came from the inbox is let go, so `entries` are all that the tables lack."""
+    for table, part in index.parts.items():
+        part.drop(np.array(deltas[table].deleted if table in deltas else [], np.int64))
+    for table in HELD:
+        if table in deltas and len(rows := deltas[table].remaining()):
+            index.add(table, rows if rows["serial"].is_sorted() else rows.sort("serial"))
+    index.noted = index.commit.filed if index.commit else 0
+    index.changed()
+    _add_entries(index, entries)
+
+
+def _delta(table: Table, index: Index, held: Commit, snapshot: Snapshot) -> Delta:
+    versions = held.versions[table], snapshot.commit.versions[table]
+    if delta := recent.between(snapshot.folder, table, *versions):
+        return delta
+    new = snapshot.rows(table, [*{"serial", *HELD[table]}], held.next_serial)
+    if (part := index.parts.get(table)) is not None:
+        filed = int(part.ledger.alive[: len(part.ledger) - part.ledger.unfiled].sum())
+        if snapshot.count(table) != filed + len(new):
+            return Delta([new], part.ledger.missing_from(snapshot.serials(table)).tolist())
+    return Delta([new])
+
+
+def _add_entries(index: Index, entries: Sequence[Entry]) -> None:
+    """What `file_entries` will do to the tables, done to the index."""
+    if not (entries := [entry for entry in entries if entry.number > index.noted]):
+        return
+    states = index.states
+
+    def add(table: Table, rows: pl.DataFrame) -> None:
+        index.add(table, rows.hstack([pl.Series("serial", np.full(len(rows), UNFILED))]))
+
+    survivors = {id: to for e in entries for id in e.named if (to := states.of(id).merged_into)}
+    entries = [entry.redirected(survivors) for entry in entries]
+    if nodes := [node for entry in entries for node in entry.nodes]:
+        add("nodes", node_rows(nodes))
+    named = {concept["id"]: concept for entry in entries[::-1] for concept in entry.concepts[::-1]}
+    if concepts := [concept for id, concept in named.items() if id not in index.graph.by_id]:
+        add("concepts", frame("concepts", concepts))
+    edges = [
+        edge
+        for entry in entries
+        for edge in entry.edges
+        if all(end in named or index.vertex(end) is not None for end in (edge.tail, edge.head))
+    ]
+    if edges and index.follows("edges"):
+        add("edges", edge_rows(edges))
+    new: dict[str, State] = {}
+    for entry in entries:
+        for state in entry.states:
+            is_orphan = state.superseded_by and index.vertex(state.superseded_by) is None
+            new[state.id] = state._replace(superseded_by=None) if is_orphan else state
+        for id, patch in entry.patches.items():
+            new[id] = (new.get(id) or states.of(id))._replace(**patch)
+    if new:
+        add("states", frame("states", [state._asdict() for state in new.values()]))
+    index.noted = entries[-1].number
+    index.changed()

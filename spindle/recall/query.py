@@ -1,0 +1,78 @@
+"""What each channel is asked: the question's cues, and the vector and the terms of the rest."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from spindle.errors import SpindleError, SpindleWarning
+from spindle.language.detect import FUNCTION_WORDS, is_latin
+from spindle.language.normalise import fold
+from spindle.language.terms import WORD
+from spindle.language.wordlists import wordlist
+from spindle.recall.arrays import Floats
+from spindle.recall.cues import Cue, find_cues
+from spindle.recall.index import Index
+from spindle.recall.question import Question
+from spindle.recall.request import Channel, Request
+from spindle.recall.similarity import Query
+from spindle.recall.words import NO_TERMS, Terms
+from spindle.settings import Settings
+
+_ASKING = wordlist("asking_words")
+_NO_SUBJECT = FUNCTION_WORDS | _ASKING | set(map(fold, _ASKING))
+
+
+def make_query(
+    question: Question,
+    request: Request,
+    embed: Callable[[str], Floats],
+    index: Index,
+    settings: Settings,
+) -> Query:
+    tuning, channels = settings.tuning, request.channels
+    lift = Channel.CUES in channels
+    cues = find_cues(question, index, request.now, tuning) if lift else []
+    if (subject := _without(cues, question.text, index)) is None:
+        return Query(None, 0, NO_TERMS, cues, trusted=False, lift=lift, by_cues_alone=True)
+    vector = terms = None
+    if Channel.VECTORS in channels:
+        with attempt(request, "vectors"):
+            vector = embed(subject)
+    if Channel.WORDS in channels:
+        with attempt(request, "words"):
+            terms = Terms.of(subject, question.vietnamese, index)
+    if vector is None and terms is None:
+        raise SpindleError("Recall could match neither by vectors nor by words; see the warnings.")
+    english = not question.vietnamese and is_latin(question.text)
+    trusted = english or settings.embedder.multilingual
+    share = tuning.vector_share if trusted else tuning.foreign_vector_share
+    share = 0 if vector is None else 1 if terms is None else share
+    return Query(vector, share, terms or NO_TERMS, cues, trusted, lift)
+
+
+@contextmanager
+def attempt(request: Request, channel: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # noqa: BLE001 - whatever it is, the other channels can answer
+        cause = str(error) if isinstance(error, SpindleError) else repr(error)
+        warn_without(request, channel, cause)
+
+
+def warn_without(request: Request, channel: str, cause: str) -> None:
+    request.fallbacks.append(channel)
+    warnings.warn(f"Recalled without {channel}. {cause}", SpindleWarning, stacklevel=2)
+
+
+def _without(cues: Sequence[Cue], question: str, index: Index) -> str | None:
+    """Who and when have done their work as cues. Left in, they would favour every turn that
+    greets that person, or says "yesterday". None if they were all: "what did I do yesterday?"."""
+    subject = question
+    for cue in cues:
+        # An undated document can only be found by the year that it writes.
+        is_a_word_too = index.has_undated and any(map(str.isdigit, cue.written))
+        if cue.kind == "author" or (cue.kind == "time" and not is_a_word_too):
+            subject = re.sub(rf"\b{re.escape(cue.written)}(?!\w)(?:['’]s\b)?", "", subject)
+    only_asks = subject != question and _NO_SUBJECT.issuperset(WORD.findall(subject.lower()))
+    return None if only_asks else subject

@@ -1,0 +1,195 @@
+"""Nodes in the form that recall needs, a few thousand to a pack.
+
+Inverting the terms is most of the work of loading a scope, and the texts are most of its bulk. So
+writers keep packs as files. A reader takes the inverted terms from them, and reads a text only when
+it shows one. The rows that no file has yet it packs for itself, in memory.
+"""
+
+import json
+import os
+import re
+import weakref
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from spindle.store import cache
+from spindle.store.schemas import ITEM_COLUMNS
+from spindle.store.snapshot import Snapshot
+
+TIMES = ("at", "stored_at", "told_start", "told_end")
+GROUPS = ("source_id", "source", "document", "whole")
+PACKED_COLUMNS = tuple({"serial", "terms", "tags", *ITEM_COLUMNS, *TIMES, *GROUPS})
+
+_MOST_ROWS = 8192  # bounds the memory that packing takes
+_LOOSE_ROWS = 2048  # that may wait for a file; a reader packs them in about 50 ms
+_LAYOUT = 1  # in the files' names; raise it when a pack changes, and the others are replaced
+_NAME = re.compile(rf"(\d+)-(\d+)-(\d+)\.{_LAYOUT}\.pack")
+
+Serials = NDArray[np.int64]
+
+
+class Texts:
+    """Lines of JSON, in memory or at the start of a file."""
+
+    def __init__(self, lines: bytes | int) -> None:
+        self._lines = lines
+        if isinstance(lines, int):  # a descriptor, which outlives the file's removal
+            weakref.finalize(self, os.close, lines)
+
+    def read(self, start: int, end: int) -> bytes:
+        if isinstance(self._lines, bytes):
+            return self._lines[start:end]
+        return os.pread(self._lines, end - start, start)
+
+    def row(self, start: int, end: int) -> dict[str, Any]:
+        row: dict[str, Any] = json.loads(self.read(start, end))
+        return row | {name: datetime.fromisoformat(row[name]) for name in TIMES[:2] if row[name]}
+
+
+@dataclass(frozen=True)
+class Pack:
+    rows: pl.DataFrame  # what is ranked or filtered by, and where each row's line is in `texts`
+    terms: pa.Table  # each `term` with the `rows` that have it, in order, and how many `times`
+    tags: pa.Table
+    texts: Texts
+
+    @classmethod
+    def of(cls, nodes: pl.DataFrame) -> "Pack":
+        lines = nodes.select(ITEM_COLUMNS).write_ndjson().encode()
+        ends = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n")) + 1
+        rows = nodes.select(
+            *("serial", "id", "ref", *GROUPS, *TIMES),
+            index=pl.col("index").fill_null(0),
+            turn=pl.col("author").is_not_null(),
+            asks=pl.col("text").str.contains("[?？]"),
+            length=pl.col("terms").list.len(),
+            start=np.r_[0, ends[:-1]],
+            end=ends,
+        )
+        return cls(rows, _inverted(nodes["terms"]), _inverted(nodes["tags"]), Texts(lines))
+
+
+def packed(nodes: pl.DataFrame) -> list[Pack]:
+    return [Pack.of(rows) for rows in nodes.iter_slices(_MOST_ROWS)]
+
+
+def read_packs(snapshot: Snapshot) -> Iterator[tuple[Pack, NDArray[np.bool_]]]:
+    """All nodes in the order of their serials: each pack, and which of its rows are still there."""
+    live = snapshot.rows("nodes", ["serial", "id"]).sort("serial")
+    serials, done = live["serial"].to_numpy(), 0
+    for file in _files(snapshot.folder):
+        start, end = file.among(serials)
+        if start < done or start == end or (pack := _opened(file.path)) is None:
+            continue
+        there = np.isin(pack.rows["serial"].to_numpy(), serials[start:end])
+        # A pack can be newer than the snapshot, or left over from before a restored copy.
+        if pack.rows["id"].filter(there).equals(live["id"][start:end]):
+            yield from _from_tables(snapshot, serials[done:start])
+            yield pack, there
+            done = end
+    yield from _from_tables(snapshot, serials[done:])
+
+
+def keep_up(writer: Snapshot, *, thorough: bool) -> None:
+    """File the rows that have no pack, once there are enough. A `thorough` writer also replaces
+    the files that are damaged or hold a deleted row."""
+    files = _files(writer.folder)
+    unseen = writer.commit.next_serial - (files[-1].last if files else 0)
+    if unseen < _LOOSE_ROWS and not (thorough and files):
+        return
+    serials = writer.serials("nodes")
+    if thorough:
+        kept = [f for f in files if f.left(serials) == f.rows and _opened(f.path)]
+    else:
+        kept = [f for f in files if 2 * f.left(serials) > f.rows]
+    if len(serials) - sum(file.left(serials) for file in kept) < _LOOSE_ROWS:
+        _remove_all_but(writer.folder, kept)
+        return
+    if kept and kept[-1].rows < _MOST_ROWS:
+        kept.pop()  # it grows, rather than be followed by many small ones
+    _remove_all_but(writer.folder, kept)
+    edges = [0, *(at for file in kept for at in file.among(serials)), len(serials)]
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        for pack, _ in _from_tables(writer, serials[start:end]):
+            _write(pack, writer.folder)
+
+
+def purge(writer: Snapshot) -> None:
+    """Remove the packs that hold a deleted row."""
+    if cache.files(writer.folder, "*.pack"):
+        serials = writer.serials("nodes")
+        whole = [file for file in _files(writer.folder) if file.left(serials) == file.rows]
+        _remove_all_but(writer.folder, whole)
+
+
+class _File(NamedTuple):
+    """It holds all the rows that there were from serial `first` to `last`."""
+
+    first: int
+    last: int
+    rows: int
+    path: Path
+
+    def among(self, serials: Serials) -> tuple[int, int]:
+        start, end = serials.searchsorted([self.first, self.last + 1]).tolist()
+        return start, end
+
+    def left(self, serials: Serials) -> int:
+        start, end = self.among(serials)
+        return end - start
+
+
+def _files(scope: Path) -> list[_File]:
+    names = ((_NAME.fullmatch(path.name), path) for path in cache.files(scope, "*.pack"))
+    return sorted(_File(int(n[1]), int(n[2]), int(n[3]), path) for n, path in names if n)
+
+
+def _write(pack: Pack, scope: Path) -> None:
+    serials = pack.rows["serial"]
+    path = cache.path(scope, f"{serials[0]}-{serials[-1]}-{len(serials)}.{_LAYOUT}.pack")
+    lines = pack.texts.read(0, pack.rows["end"][-1])
+    cache.write(path, [pack.rows.to_arrow(), pack.terms, pack.tags], lines)
+
+
+def _opened(path: Path) -> Pack | None:
+    try:
+        with path.open("rb") as file:
+            if (tables := cache.read(file)) is None:
+                return None
+            file.seek(0)
+            # Windows could not remove a file that a reader holds open.
+            texts = Texts(file.read() if os.name == "nt" else os.dup(file.fileno()))
+    except OSError:
+        return None
+    rows, terms, tags = tables
+    return Pack(pl.DataFrame(rows), terms, tags, texts)
+
+
+def _remove_all_but(scope: Path, kept: list[_File]) -> None:
+    for path in {*cache.files(scope, "*.pack")} - {file.path for file in kept}:
+        path.unlink(missing_ok=True)
+
+
+def _from_tables(snapshot: Snapshot, serials: Serials) -> Iterator[tuple[Pack, NDArray[np.bool_]]]:
+    for nodes in snapshot.in_order("nodes", PACKED_COLUMNS, _MOST_ROWS, serials):
+        yield Pack.of(nodes), np.ones(len(nodes), bool)
+
+
+def _inverted(lists: pl.Series) -> pa.Table:
+    coded = lists.explode(empty_as_null=False).to_arrow().dictionary_encode()
+    owners = np.arange(len(lists)).repeat(lists.list.len().to_numpy())
+    pairs, times = np.unique(
+        coded.indices.to_numpy().astype(np.int64) * _MOST_ROWS + owners, return_counts=True
+    )
+    offsets = pairs.searchsorted(np.arange(len(coded.dictionary) + 1) * _MOST_ROWS)
+    rows, times = (pairs % _MOST_ROWS).astype(np.uint16), np.minimum(times, 255).astype(np.uint8)
+    listed = (pa.ListArray.from_arrays(offsets, values) for values in (rows, times))
+    return pa.table([coded.dictionary, *listed], ["term", "rows", "times"])
