@@ -48,7 +48,7 @@ def _print_speed(corpora: list[Corpus], memories: dict[str, Memory], settings: S
         )
     )
     largest = max(corpora, key=lambda corpus: corpus.records.stat().st_size)
-    cold = [largest.name, *speed.cold_recall(largest, memories[largest.name])]
+    cold = [largest.name, *speed.cold_recall(largest.queries[0].question, memories[largest.name])]
     print(markdown_table(["Cold recall", "Floor", "Command", "Ratio"], [cold]))
     ingest = [largest.name, *speed.ingestion(largest, settings)]
     print(markdown_table(["Ingestion", "Records", "Embedder alone", "Ingest", "Share"], [ingest]))

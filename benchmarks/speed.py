@@ -1,5 +1,6 @@
 """Speed as ratios to a floor that is timed in the same run, in turns with what it is set beside."""
 
+import resource
 import subprocess
 import sys
 import tempfile
@@ -65,7 +66,7 @@ def ingestion(corpus: Corpus, settings: Settings) -> list[str]:
     return [f"{len(texts):,}", *rates, f"{min(bare) / min(whole):.0%}"]
 
 
-def cold_recall(corpus: Corpus, memory: Memory) -> list[str]:
+def cold_recall(question: str, memory: Memory) -> list[str]:
     """The floor is a process that imports lancedb and loads the embedder."""
     from huggingface_hub import hf_hub_download
 
@@ -74,7 +75,7 @@ def cold_recall(corpus: Corpus, memory: Memory) -> list[str]:
     where = ["--store", str(memory.store), "--scope", memory.scope]
     commands = (
         ["-c", _COLD_FLOOR, *files],
-        ["-m", "spindle", "recall", corpus.queries[0].question, *where],
+        ["-m", "spindle", "recall", question, *where],
     )
     runs = [
         partial(subprocess.run, [sys.executable, *c], check=True, capture_output=True)
@@ -89,6 +90,12 @@ def seconds(work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
+
+
+def peak_megabytes() -> float:
+    """Of this process, so far."""
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
 
 def _ratios(floor: float, *times: float) -> list[str]:

@@ -9,7 +9,6 @@ process that ingests, without Prefect's server.
 import argparse
 import json
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -17,13 +16,13 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.speed import peak_megabytes
 from spindle import Memory
 from spindle.cli.prefect_runner import run_flow
 from spindle.results import Report
 
 _WAYS = ("direct", "flow")
 _TIMES = 10
-_RSS_BYTES = 1 if sys.platform == "darwin" else 1024  # the unit of `ru_maxrss`
 
 
 class Run(NamedTuple):
@@ -47,8 +46,7 @@ def measure(way: str, files: Path, scratch: Path) -> Run:
     wall, processor = time.perf_counter() - wall, time.process_time() - processor
     if report.failures:
         raise SystemExit(f"The ingest failed: {report.failures[0]}")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RSS_BYTES / 1e6
-    return Run(report.counts["passages_added"], wall, processor, peak)
+    return Run(report.counts["passages_added"], wall, processor, peak_megabytes())
 
 
 def in_a_new_process(way: str, files: Path) -> Run:

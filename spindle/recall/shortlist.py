@@ -95,7 +95,7 @@ def _pool(
     slots = NO_INTS
     if np.count_nonzero(wanted) > _SCANNED:
         with suppress(*LANCE_ERRORS):  # a compaction has just taken its version away
-            slots = nearest(query.vector, max(_BY_VECTOR, 4 * need), index)
+            slots = nearest(query.vector, need, index)
             slots = slots[wanted[slots]]
     if len(slots) < need // 4:  # a filter has left too few of them
         return Field(index.memories, index.graph, np.flatnonzero(wanted))
@@ -105,9 +105,9 @@ def _pool(
     return Field(index.memories, index.graph, np.concatenate(parts))
 
 
-def nearest(vector: Floats, count: int, index: Index) -> Ints:
+def nearest(vector: Floats, need: int, index: Index) -> Ints:
     """The slots that the index finds, and the best of those that it does not have yet."""
-    memories, unindexed = index.memories, index.unindexed
+    memories, unindexed, count = index.memories, index.unindexed, max(_BY_VECTOR, 4 * need)
     serials = index.finder.nearest(vector, count) if index.finder else NO_INTS
     latest = unindexed[best_of(memories.vectors.cosines(vector, unindexed), count // 4)]
     return np.concatenate([memories.owners(memories.ledger.find(serials)), latest])

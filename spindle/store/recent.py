@@ -17,7 +17,7 @@ from spindle.store.schemas import Table
 
 FOLLOWED: tuple[Table, ...] = ("nodes", "edges", "concepts", "states", "sources")
 
-_LARGEST = 4 << 20  # bytes; beside applying more rows than that, finding them costs little
+_LARGEST = 1 << 20  # bytes; beside applying more rows than that, finding them costs little
 _KEPT = 64  # versions of a table
 
 Versions = Mapping[Table, int]

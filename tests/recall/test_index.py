@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from spindle import Memory
 from spindle.recall.index import numbering
 from spindle.recall.index.postings import Postings
+from spindle.store.snapshot import Snapshot
 
 
 def outcome(memory, question):
@@ -27,7 +28,8 @@ def test_an_open_memory_reads_only_what_another_wrote(memory, store, write):
     assert memory._engine.index is index and loaded > 400 and index.rows_read - loaded < 5
 
 
-def test_a_refreshed_index_answers_as_a_new_one_does(memory, store, write, docs):
+@pytest.mark.parametrize("cache", ["kept", "lost"])
+def test_a_refreshed_index_answers_as_a_new_one_does(memory, store, write, docs, cache):
     other = Memory(store)
     steps = [
         lambda: write(
@@ -46,9 +48,27 @@ def test_a_refreshed_index_answers_as_a_new_one_does(memory, store, write, docs)
     for step in steps:
         step()
         other.ingest(docs)
+        for path in store.glob("scopes/*/cache/*") if cache == "lost" else ():
+            path.unlink()
         for question in ("Where does the Heron sail?", "Old Bridge"):
             assert outcome(memory, question) == outcome(Memory(store), question)
     assert outcome(memory, "Old Bridge")
+
+
+def test_a_small_commit_is_followed_without_opening_a_table(memory, store, write, monkeypatch):
+    memory.ingest(write("a.md", "The Heron sails at noon."))
+    memory.recall("Heron")
+    Memory(store).ingest(write("a.md", "The Heron sails at dusk."))
+    monkeypatch.setattr(Snapshot, "table", None)
+    assert [hit.text for hit in memory.recall("Heron")] == ["The Heron sails at dusk."]
+
+
+def test_a_task_that_another_forgets_before_it_was_filed_is_gone_here_too(memory, store):
+    memory.remember("The Heron sails at noon.")
+    task = memory.remember("Renew the insurance.", kind="task")
+    assert "insurance" in memory.context("Heron").text
+    Memory(store).forget(task.id)
+    assert "insurance" not in memory.context("Heron").text
 
 
 @given(st.lists(st.lists(st.integers(-3, 3))), st.sets(st.integers(0, 30)))

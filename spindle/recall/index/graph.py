@@ -62,7 +62,7 @@ class Graph:
         self.restored = np.zeros(0)
         self._slots = slots
         self._concepts = Shelf()
-        self._concept_rows = np.zeros(0, np.int32)  # vertex -1 is the first
+        self._concept_rows = np.zeros(0, np.int32)  # the latest row of each; -1 is first
         self._adjacency = Postings()  # vertex and way → edges
         self._lost = Postings()  # those of them that are dead
         self._ends = np.zeros((0, 2), np.int32)
@@ -81,19 +81,19 @@ class Graph:
         return self._sort_names[int(self._sorts[edge])][1]
 
     def count(self, vertices: Ints, way: int) -> Ints:
-        return self._count(vertices.astype(np.int64) * WAYS + way)
+        return self._count((vertices * WAYS + way).astype(np.int32))
 
     def named(self, vertices: Ints) -> Ints:
         """Those concepts that are alive. No other is ever let go: nothing leads to it."""
         return vertices[self.count(vertices, MENTIONS_BACK) + self.count(vertices, ABOUT_BACK) > 0]
 
     def concepts(self) -> Ints:
-        return self.named(~np.arange(len(self.by_id)))
+        return self.named(~np.arange(len(self._concepts)))
 
     def arcs_from(self, vertices: Ints, most: int | None = None, way: int | None = None) -> Arcs:
         """All, or those of one `way`, but none of a way on which a vertex has more than `most`."""
         ways = np.arange(WAYS) if way is None else np.array([way])
-        keys = (vertices.astype(np.int64)[:, None] * WAYS + ways).ravel()
+        keys = (vertices[:, None] * WAYS + ways).ravel().astype(np.int32)
         fan = self._count(keys)
         asked = np.flatnonzero(fan if most is None else fan * (fan <= most))
         found = self._adjacency.find(keys[asked])
@@ -106,14 +106,12 @@ class Graph:
         return Arcs(which, vertices[which], heads, ways, self._weights[edges], fan[at], edges)
 
     def add_concepts(self, rows: pl.DataFrame) -> None:
-        ids = rows["id"].to_list()
-        vertices = self.by_id.find(ids)
-        new = vertices == ABSENT
-        vertices[new] = ~(len(self.by_id) + np.arange(new.sum()))
-        self.by_id.add(ids, vertices)
-        self.by_key.add(rows["key"].to_list(), vertices)
-        self._concept_rows = grown(self._concept_rows, len(self.by_id))
-        self._concept_rows[~vertices] = len(self._concepts) + np.arange(len(rows))
+        """One that comes again keeps its vertex, which is from the number of its first row."""
+        ids, numbers = rows["id"].to_list(), len(self._concepts) + np.arange(len(rows))
+        self.by_id.add(ids, ~numbers)
+        self.by_key.add(rows["key"].to_list(), vertices := self.by_id.find(ids))
+        self._concept_rows = grown(self._concept_rows, len(self._concepts) + len(rows))
+        self._concept_rows[~vertices] = numbers
         self._concepts.add(rows[["id", "text", "stored_at"]])
 
     def add(self, rows: pl.DataFrame) -> None:
@@ -132,17 +130,18 @@ class Graph:
 
     def drop(self, serials: Ints) -> None:
         if len(edges := self.ledger.drop(serials)):
+            edges = edges[(self._ends[edges] != ABSENT).all(axis=1)]
             self._lost.add(self._keys(edges), np.tile(edges, 2))
 
     def _count(self, keys: Ints) -> Ints:
         count = self._adjacency.count(keys)
-        return np.maximum(count - self._lost.count(keys), 0) if self._lost else count
+        return count - self._lost.count(keys) if self._lost else count
 
     def _keys(self, edges: Ints) -> Ints:
         """From all their tails, and then from their heads."""
         way_of = [LINKED if by == "user" else _WAY_OF.get(r, LINKED) for r, by in self._sort_names]
-        ways = np.array(way_of, np.int64)[self._sorts[edges]]
-        tails, heads = self._ends[edges].astype(np.int64).T
+        ways = np.array(way_of, np.int32)[self._sorts[edges]]
+        tails, heads = self._ends[edges].T
         return np.concatenate([tails * WAYS + ways, heads * WAYS + ways + 1])
 
     def _vertices(self, tails: pl.Series, heads: pl.Series) -> Ints:

@@ -11,6 +11,8 @@ from spindle.recall.arrays import NO_INTS, Ints, Mask, distinct, grown, position
 
 UNFILED = -1  # the serial of what is still in the inbox
 
+_FEW = 64  # rows that are not worth a copy
+
 
 class Ledger:
     """Which rows are alive. Serials rise with the numbers, and the unfiled rows come last."""
@@ -81,6 +83,8 @@ class Shelf:
         return self._starts[-1]
 
     def add(self, rows: pl.DataFrame) -> None:
+        if len(rows) > _FEW:  # a view would hold on to all that they were read with
+            rows = pl.DataFrame(rows.to_arrow().take(np.arange(len(rows))))
         self.frames.append(rows.rechunk())
         self._starts.append(len(self) + len(rows))
 

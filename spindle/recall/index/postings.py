@@ -43,6 +43,8 @@ class _Segment:
 
 
 class Postings:
+    """Keys must all be of one type, or numpy would convert the stored ones at each search."""
+
     def __init__(self) -> None:
         self._merged: list[_Segment] = []
         self._loose: list[_Segment] = []  # whose keys may be in any order
@@ -60,8 +62,10 @@ class Postings:
 
     def add_lists(self, keys: Ints, offsets: Ints, values: Ints, times: Ints) -> None:
         """Each key once, with where its values start."""
-        if len(values):
-            self._loose.append(_Segment(keys, offsets, values.astype(np.int32), times))
+        if len(values):  # copies, as views would hold on to all that they came with
+            self._loose.append(
+                _Segment(keys, offsets.copy(), values.astype(np.int32), times.copy())
+            )
         if sum(len(segment.values) for segment in self._loose) > _LARGEST:
             self._segments()
 
