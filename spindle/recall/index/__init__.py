@@ -140,7 +140,7 @@ class Index:
         """The slots that the `finder` does not know."""
         ledger = self.memories.ledger
         count = ledger.unfiled + (self.finder.unindexed if self.finder else 0)
-        return self.memories.owners(np.flatnonzero(ledger.alive)[ledger.living - count :])
+        return self.memories.owners(np.flatnonzero(ledger.alive)[max(ledger.living - count, 0) :])
 
     @property
     def live_count(self) -> int:
