@@ -13,9 +13,16 @@ Mask = NDArray[np.bool_]
 NO_INTS: Ints = np.zeros(0, np.int64)
 
 
-def hashed(texts: Sequence[str | None]) -> Ints:
-    """Python's hash differs between processes, so none is stored."""
-    return np.fromiter(map(hash, texts), np.int64, len(texts))
+def key_of(text: str) -> int:
+    """Python hashes a text's bytes in memory, which "of" and "景" share; their lengths differ.
+    Its hash changes from process to process, so no key is stored."""
+    return hash(text) ^ len(text)
+
+
+def hashed(texts: Sequence[str]) -> Ints:
+    """`key_of` each."""
+    hashes, lengths = (np.fromiter(map(f, texts), np.int64, len(texts)) for f in (hash, len))
+    return np.asarray(hashes ^ lengths)
 
 
 def grown(array: NDArray[Any], size: int) -> NDArray[Any]:

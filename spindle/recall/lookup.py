@@ -107,7 +107,7 @@ def narrowed(mask: Mask, index: Index, kind: str | None, source: str | Path | No
         mask = mask & (index.states["kind"] == KINDS[kind])
     if source is not None:
         labelled = memories.among("source", [clean(str(source))]) & memories["live"]
-        notes = memories["live"] & memories.among("source_id", [None])
+        notes = memories["live"] & memories.among("source_id", [""])
         in_use = set(distinct(memories["source"][notes]).tolist())
         known = [label for label, code in memories.labels.items() if code in in_use]
         sources = index.sources.by_id.values()

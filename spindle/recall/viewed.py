@@ -13,6 +13,7 @@ from spindle.language.mentions import mentioned
 from spindle.language.normalise import clean, one_line
 from spindle.language.sentences import sentence_spans
 from spindle.language.terms import WORD, word_terms
+from spindle.recall.arrays import key_of
 from spindle.recall.index import Index
 from spindle.results import Item
 from spindle.store.naming import resolved
@@ -77,7 +78,7 @@ class Viewed:
         address = _address(self.url)
         terms = [word_terms(word)[0] for word in WORD.findall(address.partition("?")[0])]
         memories = index.memories
-        having = [set(memories.having(memories.terms, hash(term)).tolist()) for term in terms]
+        having = [set(memories.having(memories.terms, key_of(term)).tolist()) for term in terms]
         rows = {slot: memories.row(slot) for slot in set.intersection(*having or [set()])}
         return [
             slot

@@ -83,31 +83,28 @@ def packed(nodes: pl.DataFrame) -> list[Pack]:
 
 def read_packs(snapshot: Snapshot) -> Iterator[tuple[Pack, NDArray[np.bool_]]]:
     """All nodes in the order of their serials: each pack, and which of its rows are still there."""
-    live = snapshot.rows("nodes", ["serial", "id"]).sort("serial")
+    live = _live(snapshot)
     serials, done = live["serial"].to_numpy(), 0
     for file in _files(snapshot.folder):
         start, end = file.among(serials)
-        if start < done or start == end or (pack := _opened(file.path)) is None:
-            continue
-        there = np.isin(pack.rows["serial"].to_numpy(), serials[start:end])
-        # A pack can be newer than the snapshot, or left over from before a restored copy.
-        if pack.rows["id"].filter(there).equals(live["id"][start:end]):
+        if done <= start < end and (fitting := _fitting(file, live[start:end])):
             yield from _from_tables(snapshot, serials[done:start])
-            yield pack, there
+            yield fitting
             done = end
     yield from _from_tables(snapshot, serials[done:])
 
 
 def keep_up(writer: Snapshot, *, thorough: bool) -> None:
     """File the rows that have no pack, once there are enough. A `thorough` writer also replaces
-    the files that are damaged or hold a deleted row."""
+    the files that are damaged, do not fit or hold a deleted row."""
     files = _files(writer.folder)
     unseen = writer.commit.next_serial - (files[-1].last if files else 0)
     if unseen < _LOOSE_ROWS and not (thorough and files):
         return
     serials = writer.serials("nodes")
     if thorough:
-        kept = [f for f in files if f.left(serials) == f.rows and _opened(f.path)]
+        live, whole = _live(writer), (f for f in files if f.left(serials) == f.rows)
+        kept = [f for f in whole if _fitting(f, live[slice(*f.among(serials))])]
     else:
         kept = [f for f in files if 2 * f.left(serials) > f.rows]
     if len(serials) - sum(file.left(serials) for file in kept) < _LOOSE_ROWS:
@@ -157,6 +154,18 @@ def _write(pack: Pack, scope: Path) -> None:
     path = cache.path(scope, f"{serials[0]}-{serials[-1]}-{len(serials)}.{_LAYOUT}.pack")
     lines = pack.texts.read(0, pack.rows["end"][-1])
     cache.write(path, [pack.rows.to_arrow(), pack.terms, pack.tags], lines)
+
+
+def _live(snapshot: Snapshot) -> pl.DataFrame:
+    return snapshot.rows("nodes", ["serial", "id"]).sort("serial")
+
+
+def _fitting(file: _File, live: pl.DataFrame) -> tuple[Pack, NDArray[np.bool_]] | None:
+    """A pack can be newer than a snapshot, or left over from before a restored copy."""
+    if (pack := _opened(file.path)) is None:
+        return None
+    there = np.isin(pack.rows["serial"].to_numpy(), live["serial"].to_numpy())
+    return (pack, there) if pack.rows["id"].filter(there).equals(live["id"]) else None
 
 
 def _opened(path: Path) -> Pack | None:

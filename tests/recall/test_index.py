@@ -55,6 +55,14 @@ def test_a_refreshed_index_answers_as_a_new_one_does(memory, store, write, docs,
     assert outcome(memory, "Old Bridge")
 
 
+def test_a_word_is_not_taken_for_a_character_with_the_same_bytes(memory):
+    assert "ox".encode("latin-1") == "硯".encode("utf-16-le")
+    memory.remember("硯")
+    note = memory.remember("An ox pulls the cart.")
+    found = {hit.id: hit.words for hit in memory.recall("ox", min_score=0)}
+    assert found.pop(note.id) == ("ox",) and list(found.values()) == [()]
+
+
 def test_a_small_commit_is_followed_without_opening_a_table(memory, store, write, monkeypatch):
     memory.ingest(write("a.md", "The Heron sails at noon."))
     memory.recall("Heron")
@@ -88,7 +96,7 @@ def test_postings_hold_what_a_list_would(steps, some):
     assert sorted(zip(keys[found.which], wanted[found.values], strict=True)) == among
 
 
-@given(st.lists(st.lists(st.sampled_from([None, *"abcdefghijkl"]))))
+@given(st.lists(st.lists(st.sampled_from(["", "of", "景", *"abcdefghijkl"]))))
 def test_a_numbering_counts_as_a_dict_would(steps):
     with mock.patch.object(numbering, "_MOST_LOOSE", 4):
         numbers, model = numbering.Numbering(), {}

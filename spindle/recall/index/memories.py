@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from spindle.recall.arrays import NO_INTS, Ints, Mask, grown, hashed
+from spindle.recall.arrays import NO_INTS, Ints, Mask, grown, hashed, key_of
 from spindle.recall.index.ledger import Ledger, Shelf
 from spindle.recall.index.numbering import ABSENT, Numbering
 from spindle.recall.index.postings import Postings
@@ -44,7 +44,7 @@ class Memories:
         return self._size
 
     def __getitem__(self, column: str) -> NDArray[Any]:
-        """A column by slot. Those of `GROUPS` are numbered, equal values alike."""
+        """A column by slot. Those of `GROUPS` are numbered, equal values alike, and none as ""."""
         return self._arrays[column][: self._size]
 
     def id(self, slot: int) -> str:
@@ -70,9 +70,9 @@ class Memories:
         return slots if self.ledger.living == len(self.ledger) else slots[slots >= 0]
 
     def tagged(self, tag: str) -> Ints:
-        return self.having(self.tags, hash(tag))
+        return self.having(self.tags, key_of(tag))
 
-    def among(self, group: str, values: Iterable[str | None]) -> Mask:
+    def among(self, group: str, values: Iterable[str]) -> Mask:
         codes = self.codes[group].find(list(values))
         chosen = np.zeros(len(self.codes[group]), bool)
         chosen[codes[codes != ABSENT]] = True
@@ -84,7 +84,7 @@ class Memories:
         self.ledger.kill(numbers[~there])
         rows = pack.rows if there.all() else pack.rows.filter(there)
         slots = self.slots.number(rows["id"].to_list())
-        groups = {group: rows[group].to_list() for group in GROUPS}
+        groups = {group: rows[group].fill_null("").to_list() for group in GROUPS}
         columns = {
             **{name: rows[name].to_numpy() for name in ("turn", "asks", "length", "index")},
             **{group: self.codes[group].number(values) for group, values in groups.items()},

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spindle.recall.arrays import NO_INTS, Ints, hashed, positions
+from spindle.recall.arrays import NO_INTS, Ints, hashed, key_of, positions
 
 ABSENT = np.iinfo(np.int32).min
 
@@ -23,7 +23,7 @@ class Numbering:
     def __len__(self) -> int:
         return len(self._keys) + len(self._loose)
 
-    def __contains__(self, text: str | None) -> bool:
+    def __contains__(self, text: str) -> bool:
         return self.get(text) is not None
 
     def __getitem__(self, text: str) -> int:
@@ -31,8 +31,8 @@ class Numbering:
             raise KeyError(text)
         return number
 
-    def get(self, text: str | None) -> int | None:
-        key = hash(text)
+    def get(self, text: str) -> int | None:
+        key = key_of(text)
         if key in self._loose or not len(self._keys):
             return self._loose.get(key)
         at = min(int(self._keys.searchsorted(key)), len(self._keys) - 1)
@@ -42,11 +42,11 @@ class Numbering:
         pairs = zip(texts, self.find(texts).tolist(), strict=True)
         return {text: number for text, number in pairs if number != ABSENT}
 
-    def find(self, texts: Sequence[str | None]) -> Ints:
+    def find(self, texts: Sequence[str]) -> Ints:
         """`ABSENT` for an unknown one."""
         return self._find(hashed(texts))
 
-    def number(self, texts: Sequence[str | None]) -> Ints:
+    def number(self, texts: Sequence[str]) -> Ints:
         """Those that are new get the next numbers, in order."""
         keys = hashed(texts)
         numbers = self._find(keys)

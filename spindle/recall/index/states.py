@@ -107,4 +107,4 @@ class States:
     def _pointers(self, ids: pl.Series) -> Ints:
         if ids.null_count() == len(ids):
             return np.zeros(len(ids), np.int64)
-        return np.maximum(self._slots.find(ids.to_list()) + 1, 0)
+        return np.maximum(self._slots.find(ids.fill_null("").to_list()) + 1, 0)
