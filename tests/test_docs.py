@@ -58,5 +58,7 @@ def test_every_page_that_the_code_names_is_there():
 
 
 def test_the_generated_pages_are_current():
-    stale = [p.name for p, text in reference.pages().items() if p.read_text("utf-8") != text]
-    assert not stale, "Run `python -m tools.reference`, and commit what it changes."
+    for page, text in reference.pages().items():
+        assert page.read_text("utf-8") == text, (
+            "Run `python -m tools.reference`, and commit what it changes."
+        )

@@ -143,7 +143,7 @@ class Inbox:
             if seen != stamp:
                 last = entries[-1].number if entries else commit.filed
                 try:
-                    rows = self._table(stamp).search().where(f"number > {last:d}").to_arrow()
+                    rows = _after(last, self._table(stamp))
                 except LANCE_ERRORS:
                     if self.stamp(commit) == stamp:
                         raise
@@ -161,6 +161,17 @@ class Inbox:
         for name in names:
             sync(self._path / folder / name)
         sync(self._path / folder)
+
+
+def _after(last: int, table: Any) -> pa.Table:
+    """Each entry is a fragment, and a filter would open them all. If every version since `last`
+    was an append, the entries are the table's last rows."""
+    numbers = range(last + 1, table.version + 1)
+    if (before := table.count_rows() - len(numbers)) >= 0:
+        rows = table.search().offset(before).to_arrow()
+        if rows["number"].to_pylist() == list(numbers):
+            return rows
+    return table.search().where(f"number > {last:d}").to_arrow()
 
 
 def _encoded(entry: Entry) -> pa.Table:

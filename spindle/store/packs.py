@@ -63,10 +63,12 @@ class Pack:
 
     @classmethod
     def of(cls, nodes: pl.DataFrame) -> "Pack":
-        lines = nodes.select(ITEM_COLUMNS).write_ndjson().encode()
+        lines = nodes[list(ITEM_COLUMNS)].write_ndjson().encode()
         ends = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n")) + 1
         rows = nodes.select(
-            *("serial", "id", "ref", *GROUPS, *TIMES),
+            *("serial", "id", "ref"),
+            pl.col(GROUPS).fill_null(""),
+            (pl.col(TIMES).dt.epoch("us") / 1e6).fill_null(np.nan),
             index=pl.col("index").fill_null(0),
             turn=pl.col("author").is_not_null(),
             asks=pl.col("text").str.contains("[?？]"),
@@ -193,8 +195,8 @@ def _from_tables(snapshot: Snapshot, serials: Serials) -> Iterator[tuple[Pack, N
 
 
 def _inverted(lists: pl.Series) -> pa.Table:
-    coded = lists.explode(empty_as_null=False).to_arrow().dictionary_encode()
-    owners = np.arange(len(lists)).repeat(lists.list.len().to_numpy())
+    arrow = lists.to_arrow()  # for one note, polars takes longer to wake its threads
+    coded, owners = arrow.flatten().dictionary_encode(), arrow.value_parent_indices().to_numpy()
     pairs, times = np.unique(
         coded.indices.to_numpy().astype(np.int64) * _MOST_ROWS + owners, return_counts=True
     )

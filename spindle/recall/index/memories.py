@@ -84,11 +84,10 @@ class Memories:
         self.ledger.kill(numbers[~there])
         rows = pack.rows if there.all() else pack.rows.filter(there)
         slots = self.slots.number(rows["id"].to_list())
-        groups = {group: rows[group].fill_null("").to_list() for group in GROUPS}
+        groups = {group: rows[group].to_list() for group in GROUPS}
         columns = {
-            **{name: rows[name].to_numpy() for name in ("turn", "asks", "length", "index")},
+            **{name: rows[name].to_numpy() for name in ("turn", "asks", "length", "index", *TIMES)},
             **{group: self.codes[group].number(values) for group, values in groups.items()},
-            **{name: rows[name].to_physical().to_numpy() / 1e6 for name in TIMES},
             "live": True,
             "row": numbers[there],
         }

@@ -4,9 +4,6 @@ import numpy as np
 
 from spindle.recall.arrays import Floats, Ints, grown
 
-# BLAS spreads a product over threads, which then spin and slow the embedder by milliseconds.
-# Only a scan of more vectors than this wins that back.
-_THREADED = 50_000
 _BLOCK = 1024  # vectors that are copied at once, and so stay in the processor's cache
 
 
@@ -46,10 +43,8 @@ class Vectors:
     def cosines(self, vector: Floats, slots: Ints | None = None) -> Floats:
         """With every memory, if no slots are given."""
         if slots is None and not self.coarse:
-            every = self._values[: self._size]
-            return np.asarray(
-                every @ vector if len(every) > _THREADED else np.vecdot(every, vector)
-            )
+            # Not `@`: BLAS's threads go on spinning, and slow whatever comes next by milliseconds.
+            return np.asarray(np.vecdot(self._values[: self._size], vector))
         slots = np.arange(self._size) if slots is None else slots
         found = np.empty(len(slots), np.float32)
         for start in range(0, len(slots), _BLOCK):
