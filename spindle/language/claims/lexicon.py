@@ -72,14 +72,18 @@ class Lexicon:
         self._learn(own, shortest=1)
         if reading.vietnamese:
             self._learn(_tables()["en"], shortest=_LONGEST_FALSE_FRIEND + 1)
+        known = (self._synonyms, self._grammar, self._tags, self._kinds, self._topics)
+        self._openers = {key.split()[0] for table in known for key in table if " " in key}
+        self._alone = lru_cache(maxsize=1 << 14)(self._read_alone)
 
     def first_word(self, tokens: Sequence[str]) -> tuple[Word, int]:
         """The longest known phrase that opens the tokens, or else the first, and its length."""
-        for length in range(min(len(tokens), _LONGEST_PHRASE), 1, -1):
+        alone, may_open = self._alone(tokens[0])
+        for length in range(min(len(tokens), _LONGEST_PHRASE), 1, -1) if may_open else ():
             word = self.word(tokens[:length])
             if word.tags - SHAPES or word.kinds or word.topics or word.key in self._synonyms:
                 return word, length
-        return self.word(tokens[:1]), 1
+        return alone, 1
 
     def word(self, tokens: Sequence[str]) -> Word:
         spellings = [self.spelling(token) for token in tokens]
@@ -102,6 +106,11 @@ class Lexicon:
         # "hòa" and "hoà" are one word, so the tone goes to the end.
         letters = unicodedata.normalize("NFD", token.casefold())
         return _TONES.sub("", letters) + "".join(_TONES.findall(letters))
+
+    def _read_alone(self, token: str) -> tuple[Word, bool]:
+        """And whether a known phrase begins with it. Most do not, which spares three look-ups."""
+        forms = {self.spelling(token), self._stems([token])}
+        return self.word([token]), not self._openers.isdisjoint(forms)
 
     def _learn(self, table: dict[str, Any], *, shortest: int) -> None:
         def keys(row: str) -> list[str]:
