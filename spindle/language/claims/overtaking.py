@@ -44,16 +44,16 @@ def overtakes(
         return False  # "can" and "do" are words of both
     if have_other_owners(earlier, later):
         return False
-    relation = compare(earlier, later).relation
-    if relation == "same" or (relation == "update" and not kept_apart):
-        return relation == "update"
+    if not kept_apart and compare(earlier, later).relation == "update":
+        return True
     old, new = read(earlier, later)
     if not old or all(leaves_it_standing(old[0], claim) for claim in new):
         return False
     pair = _Pair(old, new, asked)
     if pair.is_told_apart() or not pair.has_another_answer():
         return False
-    return pair.keeps_the_subject(suspected=relation in ("update", "unsure"))
+    relation = compare(earlier, later).relation  # the slowest step, so the last
+    return relation != "same" and pair.keeps_the_subject(suspected=relation in ("update", "unsure"))
 
 
 def _asks_for_the_former(question: str, earlier: str) -> bool:
