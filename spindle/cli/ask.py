@@ -6,7 +6,7 @@ import typer
 from rich.text import Text
 
 from spindle.cli import options
-from spindle.cli.display import origin, print_usage
+from spindle.cli.display import origin, print_usage, unwrapped
 from spindle.cli.terminal import err, out, plain, print_json, print_wrapped
 
 
@@ -26,7 +26,8 @@ def ask(
     if json:
         print_json(answer)
         return
-    print_wrapped(plain(answer.text), 0)
+    is_prose = answer.by == "excerpts" and all(item.content == "text" for item in answer.citations)
+    print_wrapped(plain(unwrapped(answer.text) if is_prose else answer.text), 0)
     for number, item in enumerate(answer.citations):
         cited = Text.assemble("" if number else "\n", (f"[{item.id}] ", "dim"), plain(origin(item)))
         out.print(cited, soft_wrap=True)

@@ -63,11 +63,16 @@ def print_hit(rank: int, hit: Hit, *, explain: bool, alpha: float) -> None:
     out.print(Text.assemble(f"{rank}. ", plain(origin(hit), "bold"), figures), soft_wrap=True)
     reasons = _explanation(hit, alpha) if explain else [_reason(hit)]
     if hit.content == "text":
-        text = _HARD_WRAP.sub(" ", text)
+        text = unwrapped(text)
     body = _body(hit, re.sub(r"\n\s*\n", "\n", text))
     for paragraph in (*body, *(plain(reason, "green") for reason in reasons)):
         print_wrapped(paragraph, 3)
     out.print()
+
+
+def unwrapped(prose: str) -> str:
+    """Without the line breaks that its file had in mid-sentence."""
+    return _HARD_WRAP.sub(" ", prose)
 
 
 def print_outcome(headline: str, seconds: float, *, failed: bool) -> None:
