@@ -28,4 +28,8 @@ def _add_notes_and_nights(writer: Writer) -> None:
     )
 
 
-_STEPS = (_add_notes_and_nights,)  # the first leads from format 1 to 2
+def _allow_a_cache(_: Writer) -> None:
+    """The tables stay. The new number keeps out a Spindle whose `forget` would miss `cache/`."""
+
+
+_STEPS = (_add_notes_and_nights, _allow_a_cache)  # the first leads from format 1 to 2

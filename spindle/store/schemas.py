@@ -11,7 +11,8 @@ from typing import Any, Literal
 import polars as pl
 import pyarrow as pa
 
-FORMAT = 2
+FORMAT = 3
+READ_AS_IT_IS = 2  # a scope in this format or a later one is upgraded only by a writer
 
 Table = Literal[
     "nodes", "concepts", "edges", "sources", "folders", "tombstones", "states", "runs", "journal"

@@ -18,7 +18,7 @@ from spindle.store.filing import file_entries
 from spindle.store.inbox import Entry, Inbox
 from spindle.store.migrations import upgrade
 from spindle.store.naming import resolved
-from spindle.store.schemas import FORMAT
+from spindle.store.schemas import READ_AS_IT_IS
 from spindle.store.snapshot import LANCE_ERRORS, Snapshot
 from spindle.store.writer import Writer, create_tables
 
@@ -51,7 +51,7 @@ class Scope:
     def head(self) -> Commit | None:
         """The latest commit, or None if nothing was ever written."""
         commit = read_commit(self.folder)
-        if commit and commit.format < FORMAT:
+        if commit and commit.format < READ_AS_IT_IS:
             with self.writing() as writer:
                 return writer.commit
         return commit

@@ -12,7 +12,9 @@ import pytest
 
 from spindle import Memory, SpindleError
 from spindle.store import writer
+from spindle.store.commit import read_commit
 from spindle.store.schemas import FORMAT
+from spindle.store.scope import Scope
 from tests.trust.children import Child, obey_permissions
 from tools.sample_store import SAMPLES, contents, statuses
 
@@ -111,26 +113,38 @@ def test_what_it_forgot_stays_out_and_what_it_imported_is_not_doubled(record, ol
     assert statuses(old) == before
 
 
-def _read_without_leave_to_write(line, store):
+def _read_without_leave_to_write(line, store, format):
     obey_permissions()
-    assert_whole(store, read_record(FORMAT))
+    assert_whole(store, read_record(format))
     with pytest.raises(SpindleError, match="Permission denied"):
         Memory(store).remember("The pier is closed.")
     line.send("whole")
 
 
 @pytest.mark.slow
-def test_todays_format_opens_read_only(store):
-    unpack(FORMAT, store)
+@pytest.mark.parametrize("format", range(2, FORMAT + 1))
+def test_it_opens_read_only(store, format):
+    unpack(format, store)
     paths = [store, *store.rglob("*")]
     for path in paths:
         path.chmod(0o500 if path.is_dir() else 0o400)
     try:
-        with Child(_read_without_leave_to_write, store) as child:
+        with Child(_read_without_leave_to_write, store, format) as child:
             assert child.last_words() == ["whole"]
     finally:
         for path in paths:
             path.chmod(0o700)
+
+
+def test_a_scope_has_a_cache_only_in_a_format_that_knows_of_one(store, write):
+    def state():
+        folder = Scope.at(store, "default").folder
+        return read_commit(folder).format, (folder / "cache").exists()
+
+    unpack(2, store)
+    assert Memory(store).recall("pier") and state() == (2, False)
+    Memory(store).ingest(write("tides.md", "Spring tides flood the slipway."))
+    assert state() == (FORMAT, True)
 
 
 def test_format_1_opens_whole_and_takes_notes_and_nights(store, write):
