@@ -1,7 +1,6 @@
 """The sections for ingestion, recall, the night and the MCP server."""
 
 from datetime import time
-from functools import cached_property
 from typing import Any, Literal
 
 from pydantic import Field, SecretStr, ValidationInfo, field_validator
@@ -37,7 +36,7 @@ class Fading(Section):
     birth: float = Field(gt=0, description="Energy when new, recalled or revived")
     loss: float = Field(ge=0, description="Lost with each day in use")
 
-    @cached_property
+    @property
     def held(self) -> "Fading":
         return Fading(birth=self.birth, loss=0)
 
