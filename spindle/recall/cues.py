@@ -139,8 +139,9 @@ def _period(question: str, index: Index, now: datetime, tuning: Tuning) -> Itera
     at, told_start, told_end = (index.memories[name] for name in ("at", "told_start", "told_end"))
     # "Last year" overlaps every day of that year, yet says nothing of any one.
     told = (told_start < end) & (told_end > start) & (told_end - told_start <= end - start + _MONTH)
-    within = ((at >= start) & (at < end)) | told
-    after = ~within & (at >= end) & (at < end + tuning.telling_days * _DAY)
+    live = index.memories["live"]
+    within = live & (((at >= start) & (at < end)) | told)
+    after = live & ~within & (at >= end) & (at < end + tuning.telling_days * _DAY)
     if within.any():
         yield Cue("time", period.written, np.flatnonzero(within), tuning.time_cue)
     if after.any():

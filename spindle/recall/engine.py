@@ -17,6 +17,7 @@ from spindle.recall.search import Search
 from spindle.results import Hit
 from spindle.settings import Settings
 from spindle.store.scope import Scope
+from spindle.store.texts import DamagedPack
 
 
 class Engine:
@@ -36,7 +37,11 @@ class Engine:
         """The scope as it is now, or None if it is empty. No other thread changes it meanwhile."""
         with self._lock:
             self.index = refreshed(self._let_go(), self._scope, self._settings.energy)
-            yield self.index
+            try:
+                yield self.index
+            except DamagedPack:
+                self.index = None  # a new one passes that file over
+                raise
 
     def recall(self, request: Request) -> list[Hit]:
         with self.view() as index:

@@ -30,8 +30,13 @@ def weighed(standings: Floats, field: Field, index: Index, tuning: Tuning) -> Fl
     np.maximum.at(standings, places[places >= 0], standings[copies[places >= 0]])
     confirmed = np.minimum(states["confirmed"][field.taken], _MOST_CONFIRMATIONS)
     factor = 1 + tuning.confirmed * confirmed
-    factor[field.having(index.memories.tags, hashed([tags.QUESTION])).values] *= tuning.question
+    factor[only_asking(field, index)] *= tuning.question
     return np.where(standings > 0, standings * factor, standings)
+
+
+def only_asking(field: Field, index: Index) -> Ints:
+    """The places of the turns that are questions, which resemble a question and answer none."""
+    return field.having(index.memories.tags, hashed([tags.QUESTION])).values
 
 
 def with_copies(slots: Ints, index: Index) -> Ints:
@@ -107,7 +112,7 @@ def newer_first(
 
 
 def _are_distinct(old: int, new: int, index: Index) -> bool:
-    if new not in index.graph.linked:
+    if not index.graph.is_linked(new):
         return False
     arcs = index.graph.arcs_from(np.array([new]))
     return any(index.graph.relation(edge) == DISTINCT for edge in arcs.edges[arcs.heads == old])

@@ -13,6 +13,7 @@ from spindle.recall.arrays import NO_INTS, Floats, Ints, Mask, best_groups, best
 from spindle.recall.index import Index
 from spindle.recall.index.field import Field, runs_on
 from spindle.recall.index.graph import NEXT, NEXT_BACK
+from spindle.recall.precedence import only_asking
 from spindle.recall.similarity import Norm, Norms, Query
 from spindle.recall.words import Terms, rarest, saturated
 from spindle.store.snapshot import LANCE_ERRORS
@@ -42,6 +43,7 @@ def shortlist(
     rough = norms.blended(cosine, words[pool.taken], query.vector_share)
     for cue in query.cues:
         rough[pool.places(cue.slots)] += cue.weight
+    rough[only_asking(pool, index)] *= tuning.question
     rough[~wanted[pool.taken]] = -np.inf
     records = pool["whole"]
     if len(copies):
@@ -107,7 +109,8 @@ def _pool(
 
 def nearest(vector: Floats, need: int, index: Index) -> Ints:
     """The slots that the index finds, and the best of those that it does not have yet."""
-    memories, unindexed, count = index.memories, index.unindexed, max(_BY_VECTOR, 4 * need)
+    memories, unindexed = index.memories, index.unindexed
+    count = min(max(_BY_VECTOR, 4 * need), 4 * index.live_count)
     serials = index.finder.nearest(vector, count) if index.finder else NO_INTS
     latest = unindexed[best_of(memories.vectors.cosines(vector, unindexed), count // 4)]
     return np.concatenate([memories.owners(memories.ledger.find(serials)), latest])

@@ -5,15 +5,12 @@ writers keep packs as files. A reader takes the inverted terms from them, and re
 it shows one. The rows that no file has yet it packs for itself, in memory.
 """
 
-import json
-import os
 import re
-import weakref
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -23,6 +20,7 @@ from numpy.typing import NDArray
 from spindle.store import cache
 from spindle.store.schemas import ITEM_COLUMNS
 from spindle.store.snapshot import Snapshot
+from spindle.store.texts import Texts, as_lines
 
 TIMES = ("at", "stored_at", "told_start", "told_end")
 GROUPS = ("source_id", "source", "document", "whole")
@@ -36,24 +34,6 @@ _NAME = re.compile(rf"(\d+)-(\d+)-(\d+)\.{_LAYOUT}\.pack")
 Serials = NDArray[np.int64]
 
 
-class Texts:
-    """Lines of JSON, in memory or at the start of a file."""
-
-    def __init__(self, lines: bytes | int) -> None:
-        self._lines = lines
-        if isinstance(lines, int):  # a descriptor, which outlives the file's removal
-            weakref.finalize(self, os.close, lines)
-
-    def read(self, start: int, end: int) -> bytes:
-        if isinstance(self._lines, bytes):
-            return self._lines[start:end]
-        return os.pread(self._lines, end - start, start)
-
-    def row(self, start: int, end: int) -> dict[str, Any]:
-        row: dict[str, Any] = json.loads(self.read(start, end))
-        return row | {name: datetime.fromisoformat(row[name]) for name in TIMES[:2] if row[name]}
-
-
 @dataclass(frozen=True)
 class Pack:
     rows: pl.DataFrame  # what is ranked or filtered by, and where each row's line is in `texts`
@@ -63,8 +43,7 @@ class Pack:
 
     @classmethod
     def of(cls, nodes: pl.DataFrame) -> "Pack":
-        lines = nodes[list(ITEM_COLUMNS)].write_ndjson().encode()
-        ends = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n")) + 1
+        lines, places = as_lines(nodes)
         rows = nodes.select(
             *("serial", "id", "ref"),
             pl.col(GROUPS).fill_null(""),
@@ -73,8 +52,7 @@ class Pack:
             turn=pl.col("author").is_not_null(),
             asks=pl.col("text").str.contains("[?？]"),
             length=pl.col("terms").list.len(),
-            start=np.r_[0, ends[:-1]],
-            end=ends,
+            **places,
         )
         return cls(rows, _inverted(nodes["terms"]), _inverted(nodes["tags"]), Texts(lines))
 
@@ -87,7 +65,7 @@ def read_packs(snapshot: Snapshot) -> Iterator[tuple[Pack, NDArray[np.bool_]]]:
     """All nodes in the order of their serials: each pack, and which of its rows are still there."""
     live = _live(snapshot)
     serials, done = live["serial"].to_numpy(), 0
-    for file in _files(snapshot.folder):
+    for file in _files(snapshot):
         start, end = file.among(serials)
         if done <= start < end and (fitting := _fitting(file, live[start:end])):
             yield from _from_tables(snapshot, serials[done:start])
@@ -99,16 +77,12 @@ def read_packs(snapshot: Snapshot) -> Iterator[tuple[Pack, NDArray[np.bool_]]]:
 def keep_up(writer: Snapshot, *, thorough: bool) -> None:
     """File the rows that have no pack, once there are enough. A `thorough` writer also replaces
     the files that are damaged, do not fit or hold a deleted row."""
-    files = _files(writer.folder)
+    files = _files(writer)
     unseen = writer.commit.next_serial - (files[-1].last if files else 0)
     if unseen < _LOOSE_ROWS and not (thorough and files):
         return
     serials = writer.serials("nodes")
-    if thorough:
-        live, whole = _live(writer), (f for f in files if f.left(serials) == f.rows)
-        kept = [f for f in whole if _fitting(f, live[slice(*f.among(serials))])]
-    else:
-        kept = [f for f in files if 2 * f.left(serials) > f.rows]
+    kept = _sound(writer) if thorough else [f for f in files if 2 * f.left(serials) > f.rows]
     if len(serials) - sum(file.left(serials) for file in kept) < _LOOSE_ROWS:
         _remove_all_but(writer.folder, kept)
         return
@@ -122,11 +96,8 @@ def keep_up(writer: Snapshot, *, thorough: bool) -> None:
 
 
 def purge(writer: Snapshot) -> None:
-    """Remove the packs that hold a deleted row."""
-    if cache.files(writer.folder, "*.pack"):
-        serials = writer.serials("nodes")
-        whole = [file for file in _files(writer.folder) if file.left(serials) == file.rows]
-        _remove_all_but(writer.folder, whole)
+    """Remove the packs that could hold a deleted row."""
+    _remove_all_but(writer.folder, _sound(writer))
 
 
 class _File(NamedTuple):
@@ -146,9 +117,22 @@ class _File(NamedTuple):
         return end - start
 
 
-def _files(scope: Path) -> list[_File]:
-    names = ((_NAME.fullmatch(path.name), path) for path in cache.files(scope, "*.pack"))
-    return sorted(_File(int(n[1]), int(n[2]), int(n[3]), path) for n, path in names if n)
+def _files(snapshot: Snapshot) -> list[_File]:
+    """Less those that are ahead of it: a later commit's, or left from before a restored copy."""
+    files = []
+    with suppress(OSError):
+        names = ((_NAME.fullmatch(p.name), p) for p in cache.files(snapshot.folder, "*.pack"))
+        files = [_File(int(n[1]), int(n[2]), int(n[3]), path) for n, path in names if n]
+    return sorted(file for file in files if file.last < snapshot.commit.next_serial)
+
+
+def _sound(writer: Snapshot) -> list[_File]:
+    """Those that are undamaged, fit the tables and hold no deleted row."""
+    if not (files := _files(writer)):
+        return []
+    serials = (live := _live(writer))["serial"].to_numpy()
+    whole = (file for file in files if file.left(serials) == file.rows)
+    return [file for file in whole if _fitting(file, live[slice(*file.among(serials))])]
 
 
 def _write(pack: Pack, scope: Path) -> None:
@@ -163,7 +147,7 @@ def _live(snapshot: Snapshot) -> pl.DataFrame:
 
 
 def _fitting(file: _File, live: pl.DataFrame) -> tuple[Pack, NDArray[np.bool_]] | None:
-    """A pack can be newer than a snapshot, or left over from before a restored copy."""
+    """A pack can be from a history that a restored copy of the tables does not share."""
     if (pack := _opened(file.path)) is None:
         return None
     there = np.isin(pack.rows["serial"].to_numpy(), live["serial"].to_numpy())
@@ -175,12 +159,10 @@ def _opened(path: Path) -> Pack | None:
         with path.open("rb") as file:
             if (tables := cache.read(file)) is None:
                 return None
-            file.seek(0)
-            # Windows could not remove a file that a reader holds open.
-            texts = Texts(file.read() if os.name == "nt" else os.dup(file.fileno()))
+            rows, terms, tags = tables
+            texts = Texts.of(file, rows["end"][-1].as_py())
     except OSError:
         return None
-    rows, terms, tags = tables
     return Pack(pl.DataFrame(rows), terms, tags, texts)
 
 

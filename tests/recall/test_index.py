@@ -22,10 +22,14 @@ def test_an_open_memory_reads_only_what_another_wrote(memory, store, write):
     )
     memory.recall("buoy")
     index = memory._engine.index
-    loaded = index.rows_read
+
+    def rows_read():
+        return sum(len(part.ledger) for part in index.parts.values())
+
+    loaded = rows_read()
     Memory(store).ingest(write("new.md", "The lighthouse keeper grows tomatoes."))
     assert "tomatoes" in memory.recall("lighthouse keeper")[0].text
-    assert memory._engine.index is index and loaded > 400 and index.rows_read - loaded < 5
+    assert memory._engine.index is index and loaded > 400 and rows_read() - loaded < 5
 
 
 @pytest.mark.parametrize("cache", ["kept", "lost"])
@@ -103,3 +107,18 @@ def test_a_numbering_counts_as_a_dict_would(steps):
         for step in steps:
             assert numbers.number(step).tolist() == [model.setdefault(t, len(model)) for t in step]
         assert [numbers.get(text) for text in "abcxyz"] == [model.get(text) for text in "abcxyz"]
+
+
+def test_a_link_that_was_taken_back_leaves_nothing_in_an_open_index(memory, store):
+    memory.remember("The night crossing is sailed by the Kingfisher Star.")
+    memory.remember("Hull work on the Kingfisher Star is done at the yard.")
+    rope = memory.remember("Buy rope.")
+    (boat,) = [concept for concept in memory.items("concept") if "King" in concept.text]
+
+    def names_the_boat(reader):
+        return "# Concepts" in reader.context("Who sails the night crossing?").text
+
+    memory.link(boat.id, "needs", rope.id)
+    assert names_the_boat(memory)
+    memory.unlink(boat.id, "needs", rope.id)
+    assert not names_the_boat(memory) and not names_the_boat(Memory(store))

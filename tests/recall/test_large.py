@@ -1,12 +1,15 @@
 """What a large scope does differently, with the thresholds brought down to a few hundred rows."""
 
+import os
 import random
 import shutil
+import sys
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
-from spindle import Memory
+from spindle import Memory, SpindleError
 from spindle.recall import shortlist
 from spindle.store import packs, vector_index
 from spindle.store.scope import Scope
@@ -144,7 +147,7 @@ def test_recall_outlives_the_version_that_the_vector_index_was_opened_at(indexed
     assert best(indexed, QUESTIONS[0]) == expected
 
 
-@pytest.mark.parametrize("harm", ["delete", "cut", "flip", "stray"])
+@pytest.mark.parametrize("harm", ["delete", "cut", "flip", "flip the end", "stray"])
 def test_the_cache_holds_nothing_of_its_own_and_a_night_mends_it(large, harm):
     before = large.items(), [best(large, question) for question in QUESTIONS]
     files = cached(large, "*.pack")
@@ -156,8 +159,11 @@ def test_the_cache_holds_nothing_of_its_own_and_a_night_mends_it(large, harm):
             path.unlink()
         elif harm == "stray":
             path.with_stem(f"{path.stem} (copy)").write_bytes(b"x")
+        elif harm == "cut":
+            path.write_bytes(content[:-9])
         else:
-            path.write_bytes(content[:-9] if harm == "cut" else content[:40] + b"\0" + content[41:])
+            at = 40 if harm == "flip" else -16
+            path.write_bytes(content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :])
     fresh = Memory(large.store)
     assert (fresh.items(), [best(fresh, question) for question in QUESTIONS]) == before
     fresh.sleep()
@@ -183,3 +189,67 @@ def test_forget_reaches_the_cache(large, write, traces):
     large.forget(watcher.recall("Zanzibar quokka")[0].id)
     assert not traces("quokka") and cached(large, "*.pack")
     assert "Zanzibar quokka" not in [item.text for item in watcher.items()]
+
+
+def test_a_pack_that_is_ahead_of_the_tables_hides_no_later_deletion(large, write, tmp_path):
+    older = shutil.copytree(large.store, tmp_path / "older")
+    large.ingest(write("later.jsonl", chores(300, 3)))
+    (folder,) = older.glob("scopes/*/cache")
+    shutil.rmtree(folder)
+    shutil.copytree(cached(large, "*")[0].parent, folder)
+    watcher, other = Memory(older), Memory(older)
+    watcher.recall("hatch")
+    other.ingest(write("secret.md", "Zanzibar quokka"))
+    other.forget(watcher.recall("Zanzibar quokka")[0].id)
+    assert watcher.items() == other.items() and not watcher.recall("Zanzibar quokka")
+
+
+def test_a_pack_that_changes_under_an_open_index_fails_one_call(large):
+    before = large.items()
+    path = cached(large, "*.pack")[0]
+    path.write_bytes(path.read_bytes().replace(b"Kelm", b"Helm"))
+    with pytest.raises(SpindleError, match="try again"):
+        large.items()
+    assert large.items() == before
+
+
+def test_packs_leave_a_process_its_descriptors(large, monkeypatch):
+    expected = large.items()
+    large.close()
+    monkeypatch.setattr(os, "sysconf", lambda _: 0)
+    monkeypatch.setattr(os, "dup", lambda _: pytest.fail("a pack took a descriptor"))
+    assert large.items() == expected
+
+
+def test_forget_fails_if_it_cannot_list_the_cache(large, monkeypatch):
+    id, iterdir = large.recall("night crossing")[0].id, Path.iterdir
+
+    def refusing(path):
+        if path.name == "cache":
+            raise PermissionError(13, "Permission denied")
+        return iterdir(path)
+
+    monkeypatch.setattr(Path, "iterdir", refusing)
+    with pytest.raises(SpindleError, match="Permission denied"):
+        large.forget(id)
+    assert Memory(large.store).get(id).id == id
+
+
+def test_related_passes_over_the_deleted_rows_of_a_pack(large, write):
+    pages = [each | {"id": f"https://example.org/{n}"} for n, each in enumerate(chores(80, 3))]
+    large.ingest(write("pages.jsonl", pages))
+    large.ingest(write("pages.jsonl", pages[:-1]))
+    found = Memory(large.store).related(pages[0]["text"], url=pages[0]["id"], min_score=0)
+    assert found and pages[0]["id"] not in [hit.ref for hit in found]
+
+
+def test_a_question_that_is_often_asked_leaves_room_for_its_answer(large):
+    question = "What is the wifi password of the office?"
+    for number in range(55):
+        large.observe(question, conversation=f"c{number}")
+    answer = large.remember("The office wifi password is tulip42.")
+    assert best(large, question, 1) == in_full(large, question, count=1) == [answer.id]
+
+
+def test_no_limit_is_too_large_for_the_vector_index(indexed):
+    assert len(best(indexed, "painted", sys.maxsize)) > 600

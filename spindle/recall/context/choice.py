@@ -81,7 +81,7 @@ def _branches(
 def _line(section: Section, item: Item, index: Index) -> Line:
     linked = (
         _links(slot, index, None)
-        if (slot := index.memories.slots[item.id]) in index.graph.linked
+        if index.graph.is_linked(slot := index.memories.slots[item.id])
         else []
     )
     return Line(section, item, links=[step for _, step in linked])
@@ -124,5 +124,5 @@ def _concepts(question: str, hits: Sequence[Hit], index: Index) -> Iterator[int]
     graph = index.graph
     named = graph.by_key.known([*Question(question).phrases.values()]).values()
     walked = [graph.by_id[step.id] for hit in hits for step in hit.path if step.kind == "concept"]
-    chosen = dict.fromkeys((*named, *filter(graph.linked.__contains__, walked)))
+    chosen = dict.fromkeys((*named, *filter(graph.is_linked, walked)))
     return (vertex for vertex in chosen if index.vertex(index.id(vertex)) is not None)

@@ -33,7 +33,6 @@ class Index:
         self.graph = Graph(self.memories.slots)
         self.sources = Sources()
         self.finder: Finder | None = None
-        self.rows_read = 0  # from the store, in all
         self._rates = energy
 
     @property
@@ -57,7 +56,6 @@ class Index:
             self.graph.add_concepts(rows)
         else:
             part.add(rows)
-        self.rows_read += len(rows)
 
     def changed(self) -> None:
         for name, member in vars(Index).items():
@@ -153,11 +151,11 @@ class Index:
 
     @cached_property
     def has_turns(self) -> bool:
-        return bool(self.memories["turn"].any())
+        return bool((self.memories["turn"] & self.memories["live"]).any())
 
     @cached_property
     def has_times(self) -> bool:
-        return not np.isnan(self.memories["at"]).all()
+        return bool((~np.isnan(self.memories["at"]) & self.memories["live"]).any())
 
     @cached_property
     def has_undated(self) -> bool:

@@ -57,7 +57,6 @@ class Graph:
 
     def __init__(self, slots: Numbering) -> None:
         self.by_key, self.by_id = Numbering(), Numbering()  # concepts' vertices
-        self.linked: set[int] = set()  # the vertices that have had a typed relation
         self.ledger = Ledger()
         self.restored = np.zeros(0)
         self._slots = slots
@@ -82,6 +81,10 @@ class Graph:
 
     def count(self, vertices: Ints, way: int) -> Ints:
         return self._count((vertices * WAYS + way).astype(np.int32))
+
+    def is_linked(self, vertex: int) -> bool:
+        """By a typed relation."""
+        return bool(self._count(np.arange(LINKED, WAYS, dtype=np.int32) + int(vertex) * WAYS).any())
 
     def named(self, vertices: Ints) -> Ints:
         """Those concepts that are alive. No other is ever let go: nothing leads to it."""
@@ -124,9 +127,7 @@ class Graph:
         self._sorts[edges] = self._sorted(rows["relation"], rows["made_by"])
         self.restored[edges] = rows["restored_at"].to_numpy()
         edges = edges[(ends != ABSENT).all(axis=1)]  # `doctor` tells of any other
-        keys = self._keys(edges)
-        self.linked.update((keys[keys % WAYS >= LINKED] // WAYS).tolist())
-        self._adjacency.add(keys, np.tile(edges, 2))
+        self._adjacency.add(self._keys(edges), np.tile(edges, 2))
 
     def drop(self, serials: Ints) -> None:
         if len(edges := self.ledger.drop(serials)):

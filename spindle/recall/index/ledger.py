@@ -1,7 +1,7 @@
 """The index's account of a table. Rows are numbered as they come, and no number is used twice."""
 
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -91,6 +91,12 @@ class Shelf:
     def row(self, number: int) -> Sequence[Any]:
         frame, at = self.locate(number)
         return self.frames[frame].row(at)
+
+    def having(self, column: str, part: str) -> Iterator[tuple[int, str]]:
+        """The rows with some text in a column, and their values of it."""
+        for start, frame in zip(self._starts, self.frames, strict=False):
+            numbered = frame[[column]].with_row_index(offset=start)
+            yield from numbered.filter(pl.col(column).str.contains(part, literal=True)).rows()
 
     def locate(self, number: int) -> tuple[int, int]:
         frame = bisect(self._starts, number) - 1

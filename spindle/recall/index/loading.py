@@ -42,7 +42,6 @@ def load(index: Index, snapshot: Snapshot) -> None:
     for rows in _sparingly(snapshot.in_order("nodes", ["vector"], _VECTORS, serials)):
         slots = memories.owners(memories.ledger.find(rows["serial"].to_numpy()))
         memories.vectors.put(slots, rows["vector"].to_numpy())
-    index.rows_read = len(serials)
     for table in [*HELD][1:]:
         if index.follows(table):
             for rows in _sparingly(snapshot.in_order(table, HELD[table], _ROWS)):

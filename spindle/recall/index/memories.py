@@ -14,7 +14,8 @@ from spindle.recall.index.ledger import Ledger, Shelf
 from spindle.recall.index.numbering import ABSENT, Numbering
 from spindle.recall.index.postings import Postings
 from spindle.recall.index.vectors import Vectors
-from spindle.store.packs import GROUPS, TIMES, Pack, Texts
+from spindle.store.packs import GROUPS, TIMES, Pack
+from spindle.store.texts import PLACE, Texts
 
 _COLUMNS = {
     **dict.fromkeys(("live", "turn", "asks"), np.bool_),  # a turn of a conversation, a question
@@ -59,9 +60,8 @@ class Memories:
 
     def refs_like(self, part: str) -> list[tuple[int, str]]:
         """The slots whose `ref` has some text in it, with those refs."""
-        having = pl.col("ref").str.contains(part, literal=True)
-        rows = (row for frame in self._shelf.frames for row in frame.filter(having).rows())
-        return [(self.slots[id], ref) for id, ref, *_ in rows]
+        found = self._shelf.having("ref", part)
+        return [(slot, ref) for row, ref in found if (slot := int(self._owners[row])) >= 0]
 
     def having(self, postings: Postings, key: int) -> Ints:
         """The slots that have a term or a tag."""
@@ -99,7 +99,7 @@ class Memories:
             self._arrays[name][slots] = values
         self._owners = grown(self._owners, len(self.ledger))
         self._owners[numbers], self._owners[numbers[there]] = -1, slots
-        self._shelf.add(pack.rows[["id", "ref", "start", "end"]])
+        self._shelf.add(pack.rows[["id", "ref", *PLACE]])
         self._texts.append(pack.texts)
         _post(self.terms, pack.terms, numbers)
         _post(self.tags, pack.tags, numbers)
