@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.scale.synthetic import Library
 from spindle.ids import make_id
-from spindle.language import tags
+from spindle.language import facets
 from spindle.language.terms import WORD
 from spindle.models.embedder import Embedder, unit_length
 from spindle.store.edges import Edge
@@ -73,7 +73,7 @@ class Diary:
             known = [self._meanings[w] for w in WORD.findall(text.lower()) if w in self._meanings]
             columns |= {"index": count, "vector": unit_length(np.sum([known], axis=1))[0]}
             id, at = make_id("note", count), first_at + count * _APART
-            labels = tags.of_author(columns.get("author", "user"))
+            labels = facets.of_author(columns.get("author", "user"))
             entry = Entry(now.timestamp())
             add_node(entry, note_row(id, kind, text, at, now, labels, **columns))
             if 0 < place < _TURNS:

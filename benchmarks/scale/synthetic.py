@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from spindle import Settings
 from spindle.ids import make_id
 from spindle.ingest.enrich import RULES
-from spindle.language import tags
+from spindle.language import facets
 from spindle.language.terms import word_terms
 from spindle.models.embedder import Vectors, load_embedder, unit_length
 from spindle.settings import EmbedderSettings
@@ -98,7 +98,9 @@ class Library:
                 "index": (np.arange(len(words)) % PER_DOCUMENT).astype(np.int32),
                 "text": self._texts(words, names),
                 "terms": _rows_of(self._terms, words).list.concat(pl.Series(name_terms)),
-                "tags": pl.Series([sorted(tags.named(tags.TITLE, t)) for t in titles]).gather(of),
+                "facets": pl.Series([sorted(facets.named(facets.TITLE, t)) for t in titles]).gather(
+                    of
+                ),
             }
         ).with_columns(
             **dict.fromkeys(("whole", "digest"), pl.col("id")),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from spindle.ingest.chunking import Chunk
-from spindle.language import tags
+from spindle.language import facets
 from spindle.language.citations import article_number, citations, clause_numbers
 from spindle.language.detect import is_vietnamese
 from spindle.language.law_names import document_numbers, keys_of_document
@@ -22,7 +22,7 @@ class Subjects:
 
     about: dict[str, str] = field(default_factory=dict)
     mentions: dict[str, str] = field(default_factory=dict)
-    tags: list[str] = field(default_factory=list)
+    facets: list[str] = field(default_factory=list)
 
 
 def subjects(document: Sequence[Chunk], document_id: str) -> Iterator[Subjects]:
@@ -33,18 +33,18 @@ def subjects(document: Sequence[Chunk], document_id: str) -> Iterator[Subjects]:
     # "Điều 15" with no law named is a concept of this document alone.
     this_law = (document_id,) if is_law else ()
     laws = _law_keys(document, articles) if is_law else ()
-    law_tags = tags.of_law(laws) if is_law else []
+    law_facets = facets.of_law(laws) if is_law else []
     clauses: list[str] = []
     for position, (chunk, article) in enumerate(zip(document, articles, strict=True)):
         found = _named(chunk, opens_document=position == 0)
-        found.tags += law_tags
+        found.facets += law_facets
         if article:
             # A chunk that starts inside a clause belongs to the last one begun before it.
             begun = clause_numbers(chunk.text)
             continues = position and articles[position - 1] == article
             carried = clauses[-1:] if continues and not clause_numbers(chunk.text[:6]) else []
             clauses = carried + begun
-            found.tags += [tags.article(article), *(tags.clause(article, c) for c in clauses)]
+            found.facets += [facets.article(article), *(facets.clause(article, c) for c in clauses)]
             label = " ".join(headings[position].split()[:2]).rstrip(".:")
             found.about |= {article_key(law, article): label for law in this_law + laws}
         for cited in citations(chunk.text):
@@ -64,9 +64,9 @@ def _named(chunk: Chunk, *, opens_document: bool) -> Subjects:
         about += names(chunk.headings[-1], vietnamese=vietnamese)
     about += definitions(chunk.text)
     mentions = mentioned(chunk.text, is_code=chunk.content == "code")
-    labels = [tag for title in titles for tag in tags.named(tags.TITLE, title)]
+    labels = [facet for title in titles for facet in facets.named(facets.TITLE, title)]
     if chunk.record and (author := chunk.record.author):
-        labels += tags.of_author(author)
+        labels += facets.of_author(author)
     return Subjects(keyed(about), mentions, sorted(set(labels)))
 
 

@@ -31,7 +31,7 @@ def enrich(passages: Sequence[Passage], source_id: str, extractor: str) -> Subgr
         edges += [(a.id, "next", b.id, _continuity(a, b)) for a, b in pairwise(document)]
         found = subjects([passage.chunk for passage in document], document_id)
         for passage, subject in zip(document, found, strict=True):
-            nodes.append(_node(passage, subject.tags))
+            nodes.append(_node(passage, subject.facets))
             for relation, named in (("about", subject.about), ("mentions", subject.mentions)):
                 for key, name in named.items():
                     if key not in concepts:
@@ -50,7 +50,7 @@ def enrich(passages: Sequence[Passage], source_id: str, extractor: str) -> Subgr
     )
 
 
-def _node(passage: Passage, tags: list[str]) -> dict[str, Any]:
+def _node(passage: Passage, facets: list[str]) -> dict[str, Any]:
     chunk, record = passage.chunk, passage.chunk.record
     told = find_period(chunk.text, record.at) if record and record.at else None
     row = {
@@ -73,7 +73,7 @@ def _node(passage: Passage, tags: list[str]) -> dict[str, Any]:
         "headings": list(chunk.headings),
         "lines": list(chunk.lines or ()),
         "context": chunk.context,
-        "tags": tags,
+        "facets": facets,
     }
     return row | indexed(row)
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from spindle.language import tags
+from spindle.language import facets
 from spindle.language.citations import citations
 from spindle.language.detect import FUNCTION_WORDS
 from spindle.language.law_names import document_numbers, vietnamese_keys
@@ -58,10 +58,10 @@ def find_cues(question: Question, index: Index, now: datetime, tuning: Tuning) -
 def _titles_and_authors(question: Question, memories: Memories, tuning: Tuning) -> Iterator[Cue]:
     """Of "New York" and "York", only the longer is named."""
     spans, phrases = list(question.phrases), question.phrases.values()
-    keys = hashed([kind + phrase for phrase in phrases for kind in (tags.TITLE, tags.AUTHOR)])
+    keys = hashed([kind + phrase for phrase in phrases for kind in (facets.TITLE, facets.AUTHOR)])
     has_capitals = question.text[1:] != question.text[1:].lower()
     taken: list[tuple[int, int]] = []
-    for key in np.flatnonzero(memories.tags.count(keys)).tolist():
+    for key in np.flatnonzero(memories.facets.count(keys)).tolist():
         (start, end), is_author = spans[key // 2], key % 2
         text = question.written(start, end)
         unmarked = text.islower() or (start == 0 and text[1:] == text[1:].lower())
@@ -69,7 +69,7 @@ def _titles_and_authors(question: Question, memories: Memories, tuning: Tuning) 
             continue
         if any(a <= start and end <= b and b - a > end - start for a, b in taken):
             continue
-        if not len(slots := memories.having(memories.tags, keys[key])):
+        if not len(slots := memories.having(memories.facets, keys[key])):
             continue
         if not is_author:
             by_chance = text.islower() and (has_capitals or end - start == 1)
@@ -91,7 +91,7 @@ def _role(question: str, index: Index, tuning: Tuning) -> Iterator[Cue]:
     """In a chat with an assistant, "what did I …" is answered by the user's own turns."""
     for role, pattern in _ROLES.items() if index.has_turns else ():
         if pronoun := pattern.search(question):
-            if len(slots := index.memories.tagged(tags.AUTHOR + role)):
+            if len(slots := index.memories.with_facet(facets.AUTHOR + role)):
                 yield Cue("role", pronoun[0], slots, tuning.role_cue)
             return
 
@@ -114,20 +114,20 @@ def _citations(question: str, memories: Memories, tuning: Tuning) -> Iterator[Cu
     if not any(map(str.isdigit, question)):
         return
     for number in document_numbers(question):
-        if len(slots := memories.tagged(tags.law(fold(number)))):
+        if len(slots := memories.with_facet(facets.law(fold(number)))):
             yield Cue("law", number, slots, tuning.title_cue)
     for cited in citations(question):
-        slots = memories.tagged(tags.article(cited.article))
+        slots = memories.with_facet(facets.article(cited.article))
         # A question may name the law first: "Luật Đất đai, Điều 15".
         ahead = fold(question).partition(fold(cited.written))[0]
         if named := cited.laws or vietnamese_keys(ahead, at_start=False):
             # The article of a law that the scope lacks is not that of another
-            laws = (memories.tagged(tag) for tag in tags.for_cited_law(named))
+            laws = (memories.with_facet(facet) for facet in facets.for_cited_law(named))
             slots = np.intersect1d(slots, next(filter(len, laws), slots[:0]))
         if len(slots):
             yield Cue("article", cited.article, slots, tuning.citation_cue)
         if cited.clause:
-            clause = memories.tagged(tags.clause(cited.article, cited.clause))
+            clause = memories.with_facet(facets.clause(cited.article, cited.clause))
             if len(slots := np.intersect1d(slots, clause)):
                 yield Cue("clause", cited.clause, slots, tuning.citation_cue)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from spindle.language import tags
+from spindle.language import facets
 from spindle.language.normalise import clean, one_line
 from spindle.recall.arrays import Mask, distinct
 from spindle.recall.index import Index
@@ -119,7 +119,7 @@ def narrowed(mask: Mask, index: Index, kind: str | None, source: str | Path | No
 
 def latest_turns(index: Index, conversation: str | None, count: int) -> list[int]:
     """Oldest first."""
-    slots = index.memories.tagged(tags.conversation(conversation))
+    slots = index.memories.with_facet(facets.conversation(conversation))
     slots = slots[~index.states["dropped"][slots]]
     return [int(slot) for slot in slots[np.argsort(index.memories["index"][slots])[-count:]]]
 

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from spindle.language import tags
+from spindle.language import facets
 from spindle.language.claims import compare, overtakes
 from spindle.recall.arrays import Floats, Ints, best_of, hashed
 from spindle.recall.index import Index
@@ -36,7 +36,7 @@ def weighed(standings: Floats, field: Field, index: Index, tuning: Tuning) -> Fl
 
 def only_asking(field: Field, index: Index) -> Ints:
     """The places of the turns that are questions, which resemble a question and answer none."""
-    return field.having(index.memories.tags, hashed([tags.QUESTION])).values
+    return field.having(index.memories.facets, hashed([facets.QUESTION])).values
 
 
 def with_copies(slots: Ints, index: Index) -> Ints:

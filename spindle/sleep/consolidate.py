@@ -9,7 +9,7 @@ from itertools import combinations
 
 import polars as pl
 
-from spindle.language import tags
+from spindle.language import facets
 from spindle.language.claims import Verdict, compare
 from spindle.language.claims.verdicts import SAME_WORDS
 from spindle.language.detect import is_latin, is_vietnamese
@@ -46,7 +46,7 @@ _IS_CLAIM = (
     IS_ACTIVE
     & (pl.col("kind") != "summary")
     & pl.col("extractor").is_in([REMEMBERED, OBSERVED])
-    & ~pl.col("tags").list.contains(tags.QUESTION)
+    & ~pl.col("facets").list.contains(facets.QUESTION)
 )
 
 
@@ -59,7 +59,7 @@ def is_claim(id: str, draft: Draft) -> bool:
         and state.stands_alone
         and state.kind != "summary"
         and note["extractor"] in (REMEMBERED, OBSERVED)
-        and tags.QUESTION not in note["tags"]
+        and facets.QUESTION not in note["facets"]
     )
 
 

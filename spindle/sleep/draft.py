@@ -32,7 +32,7 @@ WHEN = ("at", "index", "id")  # notes sort by these
 
 _NOTE = (
     *("id", "text", "detail", "key", "author", "source", "at", "stored_at", "told_start"),
-    *("whole", "index", "tags", "extractor", "title", "model", "prompt"),
+    *("whole", "index", "facets", "extractor", "title", "model", "prompt"),
 )
 
 

@@ -7,7 +7,7 @@ from itertools import count
 
 import polars as pl
 
-from spindle.language import tags
+from spindle.language import facets
 from spindle.language.normalise import one_line
 from spindle.models.embedder import Embedder
 from spindle.settings import Settings
@@ -117,7 +117,10 @@ def _of_turns(turns: Sequence[str], draft: Draft, zone: tzinfo) -> Summary:
         named_by(turns, draft),
         source=source,
         detail="\n".join(outline) or None,
-        tags=[tags.STRETCH, *{tags.quoting(note["source"]) for note in notes if note["source"]}],
+        facets=[
+            facets.STRETCH,
+            *{facets.quoting(note["source"]) for note in notes if note["source"]},
+        ],
     )
 
 
@@ -134,7 +137,14 @@ def _of_summaries(ids: Sequence[str], draft: Draft, zone: tzinfo) -> Summary:
         times,
         named_by(ids, draft),
         level,
-        tags=[*{tag for note in notes for tag in note["tags"] if tag.startswith(tags.QUOTING)}],
+        facets=[
+            *{
+                facet
+                for note in notes
+                for facet in note["facets"]
+                if facet.startswith(facets.QUOTING)
+            }
+        ],
     )
 
 

@@ -31,7 +31,7 @@ class Summary:
     level: int = 1
     source: str | None = None
     detail: str | None = None
-    tags: Sequence[str] = ()
+    facets: Sequence[str] = ()
 
 
 def summary_id(members: Sequence[str]) -> str:
@@ -85,7 +85,7 @@ def _row(id: str, summary: Summary, now: datetime) -> dict[str, object]:
         summary.text,
         last,
         now,
-        summary.tags,
+        summary.facets,
         title=summary.title,
         source=summary.source,
         detail=summary.detail,

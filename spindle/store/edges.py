@@ -11,10 +11,13 @@ from spindle.store.schemas import frame
 from spindle.store.snapshot import Snapshot
 
 ASSOCIATIVE = ("similar", "related_to")
-DISTINCT = "distinct_from"  # a model's word that the later of two notes is no update
+DISTINCT = "distinct_from"  # a verdict that both of two notes hold, so they are not compared again
+# Doubts lead from the later memory to the earlier. Their weight is how likely they are to be real.
+MAY_UPDATE, MAY_REPEAT, MAY_CLOSE = DOUBTS = ("may_update", "may_repeat", "may_close")
+WORTH_A_LOOK = 0.5  # the weight from which a doubt is put to the user
 NAMING = ("about", "mentions")  # a concept lives while one of these reaches it
 # These say where one wording stands, so they do not pass to a memory that takes its place.
-POSITIONAL = (*NAMING, "next", "summary_of", "supersedes", DISTINCT)
+POSITIONAL = (*NAMING, "next", "summary_of", "supersedes", DISTINCT, *DOUBTS)
 
 FADES = pl.col("relation").is_in(ASSOCIATIVE) & (pl.col("made_by") != "user")  # as `Edge.fades`
 

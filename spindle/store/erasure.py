@@ -7,7 +7,7 @@ import polars as pl
 
 from spindle.errors import InvalidInput
 from spindle.ids import random_id
-from spindle.language import tags
+from spindle.language import facets
 from spindle.results import Report
 from spindle.store import usage
 from spindle.store.changes import Source, drop_folders, read_sources
@@ -52,10 +52,10 @@ def forget_item(writer: Writer, id: str) -> Report:
 
 def forget_source(writer: Writer, name: str | Path) -> Report:
     # A summary outlives the turns that it quotes.
-    summaries = writer.rows("nodes", ["id", "tags"], kind=["summary"])
-    quoted = summaries.explode("tags", empty_as_null=False)
-    quoted = quoted.filter(pl.col("tags").str.starts_with(tags.QUOTING))
-    quoted = quoted.select("id", label=pl.col("tags").str.strip_prefix(tags.QUOTING))
+    summaries = writer.rows("nodes", ["id", "facets"], kind=["summary"])
+    quoted = summaries.explode("facets", empty_as_null=False)
+    quoted = quoted.filter(pl.col("facets").str.starts_with(facets.QUOTING))
+    quoted = quoted.select("id", label=pl.col("facets").str.strip_prefix(facets.QUOTING))
     ids, sources, labels = named_memories(writer, name, set(quoted["label"]))
     quoting = quoted.filter(pl.col("label").is_in(labels))["id"]
     if sources:

@@ -15,7 +15,7 @@ from spindle.store.snapshot import Snapshot
 REMEMBERED = "remember"
 OBSERVED = "observe"  # a user's turn
 RELAYED = "observe, not a user"  # an assistant's or a tool's
-IN_PARTS = "in parts"  # the tag of a long entry that has a hidden copy of each of its parts
+IN_PARTS = "in parts"  # the facet of a long entry that has a hidden copy of each of its parts
 _INDEXED = 20_000  # characters of a detail whose words can be searched
 _BATCH = 2048  # rows
 
@@ -26,7 +26,7 @@ def note_row(
     text: str,
     at: datetime | None,
     now: datetime,
-    tags: Iterable[str],
+    facets: Iterable[str],
     **columns: Any,
 ) -> dict[str, Any]:
     """`at` is in the user's zone, since "yesterday" in the text is read against it."""
@@ -50,7 +50,7 @@ def note_row(
         "content": "text",
         "confidence": 1.0,
         "terms": index_terms("\n".join(filter(None, searched))),
-        "tags": sorted(tags),
+        "facets": sorted(facets),
     } | columns
 
 
@@ -71,7 +71,7 @@ def may_update(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> bool:
         and len(voices) == 1
         and len(keys) <= 1
         and earlier["whole"] != later["whole"]
-        and not any(IN_PARTS in (row.get("tags") or ()) for row in (earlier, later))
+        and not any(IN_PARTS in (row.get("facets") or ()) for row in (earlier, later))
         and _share_a_subject(earlier, later)
     )
 

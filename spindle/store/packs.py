@@ -24,7 +24,7 @@ from spindle.store.texts import Texts, as_lines
 
 TIMES = ("at", "stored_at", "told_start", "told_end")
 GROUPS = ("source_id", "source", "document", "whole")
-PACKED_COLUMNS = tuple({"serial", "terms", "tags", *ITEM_COLUMNS, *TIMES, *GROUPS})
+PACKED_COLUMNS = tuple({"serial", "terms", "facets", *ITEM_COLUMNS, *TIMES, *GROUPS})
 
 _MOST_ROWS = 8192  # bounds the memory that packing takes
 _LOOSE_ROWS = 2048  # that may wait for a file; a reader packs them in about 50 ms
@@ -38,7 +38,7 @@ Serials = NDArray[np.int64]
 class Pack:
     rows: pl.DataFrame  # what is ranked or filtered by, and where each row's line is in `texts`
     terms: pa.Table  # each `term` with the `rows` that have it, in order, and how many `times`
-    tags: pa.Table
+    facets: pa.Table
     texts: Texts
 
     @classmethod
@@ -54,7 +54,7 @@ class Pack:
             length=pl.col("terms").list.len(),
             **places,
         )
-        return cls(rows, _inverted(nodes["terms"]), _inverted(nodes["tags"]), Texts(lines))
+        return cls(rows, _inverted(nodes["terms"]), _inverted(nodes["facets"]), Texts(lines))
 
 
 def packed(nodes: pl.DataFrame) -> list[Pack]:
@@ -139,7 +139,7 @@ def _write(pack: Pack, scope: Path) -> None:
     serials = pack.rows["serial"]
     path = cache.path(scope, f"{serials[0]}-{serials[-1]}-{len(serials)}.{_LAYOUT}.pack")
     lines = pack.texts.read(0, pack.rows["end"][-1])
-    cache.write(path, [pack.rows.to_arrow(), pack.terms, pack.tags], lines)
+    cache.write(path, [pack.rows.to_arrow(), pack.terms, pack.facets], lines)
 
 
 def _live(snapshot: Snapshot) -> pl.DataFrame:
@@ -159,11 +159,11 @@ def _opened(path: Path) -> Pack | None:
         with path.open("rb") as file:
             if (tables := cache.read(file)) is None:
                 return None
-            rows, terms, tags = tables
+            rows, terms, facets = tables
             texts = Texts.of(file, rows["end"][-1].as_py())
     except OSError:
         return None
-    return Pack(pl.DataFrame(rows), terms, tags, texts)
+    return Pack(pl.DataFrame(rows), terms, facets, texts)
 
 
 def _remove_all_but(scope: Path, kept: list[_File]) -> None:

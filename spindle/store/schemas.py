@@ -56,7 +56,7 @@ COLUMNS: dict[Table, dict[str, Any]] = {
         "context": pl.String,  # its title and heading path
         "digest": pl.String,  # of what was embedded; int8 vectors vary too much to compare
         "terms": _TEXTS,
-        "tags": _TEXTS,  # what a cue in a question can name: author, title, article
+        "facets": _TEXTS,  # what a cue in a question can name: author, title, article
         **_PROVENANCE,
         "model_context": pl.String,
     },

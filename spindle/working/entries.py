@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from spindle.ids import make_id
-from spindle.language import tags
+from spindle.language import facets
 from spindle.language.citations import citations
 from spindle.language.mentions import article_key, mentioned
 from spindle.language.work import is_inflected_verb, subject
@@ -54,7 +54,7 @@ def associate(entry: Entry, hits: Sequence[Hit], previous: str | None) -> None:
 
 def holders(key: str, index: Index) -> list[int]:
     """The memories that have a key's value today: one, unless a user has revived another."""
-    slots = index.memories.tagged(tags.keyed(key))
+    slots = index.memories.with_facet(facets.keyed(key))
     heirs = {heir for slot in slots.tolist() if index.listed[heir := index.heir(slot)]}
     return sorted(heirs, key=index.last_said)
 

@@ -8,7 +8,7 @@ from typing import Any
 from spindle.clock import Clock
 from spindle.errors import InvalidInput
 from spindle.ids import make_id, random_id
-from spindle.language import tags
+from spindle.language import facets
 from spindle.models.embedder import load_embedder
 from spindle.recall import lookup
 from spindle.recall.arrays import Floats
@@ -71,7 +71,7 @@ class Notebook:
             prose,
             at,
             now,
-            [*tags.of_author(author or "user"), *([tags.keyed(key)] if key else [])],
+            [*facets.of_author(author or "user"), *([facets.keyed(key)] if key else [])],
             key=key,
             author=author,
             source=source,
@@ -102,7 +102,7 @@ class Notebook:
     ) -> list[Item]:
         id, now = random_id(), self._clock()
         kind, findings = as_stored(routing.findings, said.text)
-        labels = tags.of_author(said.author or said.role)
+        labels = facets.of_author(said.author or said.role)
         shared = {
             "author": said.author or said.role,
             "source": said.conversation,
@@ -110,7 +110,7 @@ class Notebook:
             "whole": id,
             "extractor": OBSERVED if said.role == "user" else RELAYED,
         }
-        own = {*labels, tags.conversation(said.conversation), *[tags.QUESTION] * routing.asks}
+        own = {*labels, facets.conversation(said.conversation), *[facets.QUESTION] * routing.asks}
         nodes = [
             note_row(id, kind, said.text, said.at, now, own, detail=detail, vector=vector, **shared)
         ]

@@ -12,7 +12,7 @@ from spindle.ids import make_id
 from spindle.ingest.chunking.boundaries import split
 from spindle.ingest.chunking.sections import Section
 from spindle.ingest.document import Block
-from spindle.language import tags
+from spindle.language import facets
 from spindle.language.mentions import keyed, mentioned
 from spindle.language.names import name_key
 from spindle.language.periods import find_period
@@ -53,7 +53,7 @@ def link(placed: Placed, undated: datetime, now: datetime, embedder: Embedder) -
     entry, graph = placed.entry, inbox.Entry(now.timestamp())
     prose, detail = split_detail(entry.text)
     author = entry.author or entry.role
-    by_author = tags.of_author(author or "user")
+    by_author = facets.of_author(author or "user")
     shared = {
         "title": entry.title,
         "source": placed.label,
@@ -75,11 +75,11 @@ def link(placed: Placed, undated: datetime, now: datetime, embedder: Embedder) -
     kind, findings, asks = _read_turn(entry, prose) if entry.role else (_kind(entry), [], False)
     parts = _parts(entry, embedder) if detail or not _fits(entry, embedder) else []
     subjects = [*entry.about, *(end for tail, _, head in entry.relations for end in (tail, head))]
-    labels = by_author | {tag for name in subjects for tag in tags.named(tags.TITLE, name)}
+    labels = by_author | {facet for name in subjects for facet in facets.named(facets.TITLE, name)}
     own = {
-        *[tags.keyed(entry.key or "")] * bool(entry.key),
-        *[tags.conversation(placed.label)] * bool(entry.role),
-        *[tags.QUESTION] * asks,
+        *[facets.keyed(entry.key or "")] * bool(entry.key),
+        *[facets.conversation(placed.label)] * bool(entry.role),
+        *[facets.QUESTION] * asks,
         *[IN_PARTS] * bool(parts),
     }
     ref = None if entry.role else entry.ref

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from spindle.language import tags
+from spindle.language import facets
 from spindle.recall import lookup
 from spindle.recall.context.page import Line, Section
 from spindle.recall.index import Index
@@ -29,7 +29,7 @@ def candidates(
 ) -> Iterator[Line]:
     """Lazily, since a budget seldom reaches the end."""
     slots = index.memories.slots
-    asks = index.memories.tagged(tags.QUESTION)  # they would only echo the question
+    asks = index.memories.with_facet(facets.QUESTION)  # they would only echo the question
     hits = [hit for hit in hits if slots[hit.id] not in asks]
     least = _RELEVANT * hits[0].score if hits else 0
     relevant = [hit for hit in hits if hit.found_by != "graph" and hit.score >= least]
@@ -112,7 +112,7 @@ def _summaries(slots: Sequence[int], index: Index) -> Iterator[int]:
 
 def _last_conversation(index: Index) -> list[Item]:
     """So that a new conversation starts where the one before left off."""
-    slots = index.memories.tagged(tags.STRETCH)
+    slots = index.memories.with_facet(facets.STRETCH)
     slots = slots[index.current[slots]]
     return (
         [lookup.item(index, int(slots[index.memories["at"][slots].argmax()]))] if len(slots) else []

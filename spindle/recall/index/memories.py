@@ -32,7 +32,7 @@ class Memories:
         self.labels: dict[str, int] = {}  # the codes of `source`, which can be listed this way
         self.vectors = Vectors(dimensions)
         self.ledger = Ledger()
-        self.terms, self.tags = Postings(), Postings()  # to rows, dead ones too
+        self.terms, self.facets = Postings(), Postings()  # to rows, dead ones too
         self._owners = np.zeros(0, np.int32)  # by row: its slot, or -1 once it is dead
         self._shelf = Shelf()
         self._texts: list[Texts] = []  # for each of its frames
@@ -64,13 +64,13 @@ class Memories:
         return [(slot, ref) for row, ref in found if (slot := int(self._owners[row])) >= 0]
 
     def having(self, postings: Postings, key: int) -> Ints:
-        """The slots that have a term or a tag."""
+        """The slots that have a term or a facet."""
         rows = [rows for _, rows, _ in postings.lists(np.array([key]))]
         slots = self.owners(np.concatenate(rows)) if rows else NO_INTS
         return slots if self.ledger.living == len(self.ledger) else slots[slots >= 0]
 
-    def tagged(self, tag: str) -> Ints:
-        return self.having(self.tags, key_of(tag))
+    def with_facet(self, facet: str) -> Ints:
+        return self.having(self.facets, key_of(facet))
 
     def among(self, group: str, values: Iterable[str]) -> Mask:
         codes = self.codes[group].find(list(values))
@@ -102,7 +102,7 @@ class Memories:
         self._shelf.add(pack.rows[["id", "ref", *PLACE]])
         self._texts.append(pack.texts)
         _post(self.terms, pack.terms, numbers)
-        _post(self.tags, pack.tags, numbers)
+        _post(self.facets, pack.facets, numbers)
         return slots
 
     def drop(self, serials: Ints) -> None:

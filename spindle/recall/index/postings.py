@@ -1,7 +1,7 @@
 """A multimap in sorted arrays that takes additions without being rebuilt.
 
-It serves as the inverted index of terms and tags, and as the graph's adjacency. Its values are the
-numbers of rows, which only rise, so each key's values stay in order. Nothing is ever removed.
+It serves as the inverted index of terms and facets, and as the graph's adjacency. Its values are
+the numbers of rows, which only rise, so each key's values stay in order. Nothing is ever removed.
 """
 
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Tags: what a passage is, in the form in which a question's cues look for it."""
+"""Facets: what a memory is (its title, author, article), as recall looks it up."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ def named(kind: str, name: str) -> set[str]:
 def of_author(author: str) -> set[str]:
     """One is called by the first name in English and by the last in Vietnamese."""
     words = author.split()
-    return {tag for name in (author, *words[:1], *words[-1:]) for tag in named(AUTHOR, name)}
+    return {facet for name in (author, *words[:1], *words[-1:]) for facet in named(AUTHOR, name)}
 
 
 def conversation(name: str | None) -> str:
@@ -50,7 +50,7 @@ def of_law(keys: Sequence[str]) -> list[str]:
 
 
 def for_cited_law(keys: Sequence[str]) -> list[str]:
-    """The tags to try in turn. A name in a question may also run on into the words after it."""
+    """The facets to try in turn. A name in a question may also run on into the words after it."""
     loose = [each for key in keys for each in (f"{key}…", *_starts(key))]
     return [*(law(key) for key in (*keys, *loose)), UNNAMED_LAW]
 
