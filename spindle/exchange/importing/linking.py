@@ -27,8 +27,8 @@ from spindle.working.detail import split_detail
 from spindle.working.entries import add_node
 from spindle.working.router import Finding, kind_of
 from spindle.working.router.findings import as_stored, find
-from spindle.working.router.kinds import only_asks
 from spindle.working.router.own_words import own_words
+from spindle.working.router.questions import only_asks
 
 _ANOTHER_YEAR = timedelta(days=400)
 

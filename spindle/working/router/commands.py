@@ -3,9 +3,10 @@
 import re
 import unicodedata
 
-from spindle.working.router.kinds import durable_kind, is_question
+from spindle.working.router.durable import durable_kind
 from spindle.working.router.own_words import OwnWords, own_words
 from spindle.working.router.phrases import Language, pattern
+from spindle.working.router.questions import is_question
 from spindle.working.router.routing import Command, CommandName
 from spindle.working.router.sentence import Sentence, after_lead
 

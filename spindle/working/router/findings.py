@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from spindle.working.router.kinds import durable_kind, heading_kind, is_labelled, work_kind
+from spindle.working.router.durable import durable_kind
+from spindle.working.router.kinds import heading_kind, is_labelled, work_kind
 from spindle.working.router.routing import Finding
 from spindle.working.router.sentence import Sentence
 

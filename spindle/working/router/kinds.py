@@ -1,7 +1,8 @@
 """What kind of thing a sentence says, by rules alone."""
 
-from spindle.working.router.chatter import is_chatter
-from spindle.working.router.own_words import LONGEST_TYPED, OwnWords, own_words
+from spindle.working.router.durable import durable_kind, is_solution
+from spindle.working.router.own_words import LONGEST_TYPED, own_words
+from spindle.working.router.questions import is_question
 from spindle.working.router.routing import WORK_KINDS, Kind
 from spindle.working.router.sentence import Sentence
 
@@ -41,19 +42,6 @@ def work_kind(sentence: Sentence) -> Kind | None:
     return None
 
 
-def durable_kind(sentence: Sentence, *, troubled: bool = False) -> Kind | None:
-    """`troubled`: whether another sentence of the turn names a problem."""
-    if is_question(sentence):
-        return None
-    if is_solution(sentence, troubled=troubled or sentence.has("problem")):
-        return "solution"
-    if sentence.opens("preference") and not sentence.has("passing"):
-        return "preference"
-    if sentence.opens("fact") and not sentence.has("passing"):
-        return "fact"
-    return None
-
-
 def heading_kind(sentence: Sentence) -> Kind | None:
     """What the items are of a list that this sentence would head."""
     return next((kind for kind in WORK_KINDS if sentence.opens(f"{kind}_heading")), None)
@@ -62,20 +50,3 @@ def heading_kind(sentence: Sentence) -> Kind | None:
 def is_labelled(sentence: Sentence) -> bool:
     """Whether it says outright what it is: "TODO: …", "remind me to …", "Decision: …"."""
     return any(sentence.opens(f"labelled_{kind}") for kind in WORK_KINDS)
-
-
-def is_solution(sentence: Sentence, *, troubled: bool) -> bool:
-    return sentence.opens("solution") or (troubled and sentence.has("remedy"))
-
-
-def only_asks(words: OwnWords) -> bool:
-    """Whether a turn, but for its chatter, is nothing but questions."""
-    said = [sentence for sentence in words.sentences if not is_chatter(sentence.text)]
-    return bool(said) and not words.pasted and all(map(is_question, said))
-
-
-def is_question(sentence: Sentence) -> bool:
-    """Also one without its question mark, and a request for information."""
-    if sentence.plain.rstrip("!) ").endswith(("?", "？")) and not sentence.has("afterthought"):
-        return True
-    return sentence.opens("question")

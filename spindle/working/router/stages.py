@@ -8,8 +8,8 @@ from spindle.working.router.chatter import is_chatter
 from spindle.working.router.commands import command_in
 from spindle.working.router.examples import Examples
 from spindle.working.router.findings import find
-from spindle.working.router.kinds import is_question, only_asks
 from spindle.working.router.own_words import own_words
+from spindle.working.router.questions import is_question, only_asks
 from spindle.working.router.routing import WORK_KINDS, Finding, Kind, Routing
 from spindle.working.router.sentence import Sentence
 
