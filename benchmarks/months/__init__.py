@@ -1,0 +1,1 @@
+"""Whether a memory is still true after months of light use: python -m benchmarks.months FOLDER"""
