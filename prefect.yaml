@@ -23,9 +23,12 @@ deployments:
     description: For each scope, ingest its remembered folders, then sleep. With no scope, all.
     entrypoint: flows/nightly.py:nightly
     work_pool: *pool
+    build:
+      - tasks.nightly.schedule_zone:
+          id: zone
     schedules:
       - cron: "0 3 * * *"
-        timezone: UTC
+        timezone: "{{ zone.name }}"
     # Nights that were missed all start at once when a worker is back; one makes up for them all.
     concurrency_limit:
       limit: 1

@@ -17,8 +17,8 @@ def backfill(
     config: str | None = None,
     stages: list[str] | None = None,
     source: str | None = None,
-    since: datetime | None = None,
-    before: datetime | None = None,
+    since: datetime | str | None = None,
+    before: datetime | str | None = None,
     max_cost: float | None = None,
     dry_run: bool = False,
     recent: bool = False,
@@ -26,7 +26,8 @@ def backfill(
     """Do what a model left undone, or move the scope to the embedder that is now set.
 
     `stages` are among embeddings, pages, context and summaries. `recent` is for the nightly run:
-    only what is missing from the last `llm.retry_days`.
+    only what is missing from the last `llm.retry_days`. `since` and `before` are times, or
+    periods such as "yesterday" and "last week", which stand for their start.
     """
     run = tasks.start(store, scope, config, source, since, before, max_cost, dry_run, recent)
     chosen = tasks.plan(run, stages)

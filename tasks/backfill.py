@@ -9,6 +9,7 @@ from prefect.runtime import flow_run
 from spindle.backfill.run import Backfill
 from spindle.backfill.selection import Selection
 from spindle.clock import system_clock
+from spindle.language.periods import moment_of
 from spindle.results import Report
 from spindle.settings import Settings
 from spindle.store.changes import Source
@@ -22,14 +23,14 @@ def start(
     scope: str | None,
     config: str | None,
     source: str | None,
-    since: datetime | None,
-    before: datetime | None,
+    since: datetime | str | None,
+    before: datetime | str | None,
     max_cost: float | None,
     dry_run: bool,
     recent: bool,
 ) -> Backfill:
     settings = Settings.given(store=store, scope=scope, config=config)
-    since, before = (at and at.replace(tzinfo=at.tzinfo or settings.zone) for at in (since, before))
+    since, before = _moment(since, settings), _moment(before, settings)
     stored_since = system_clock() - timedelta(settings.llm.retry_days) if recent else None
     return Backfill(
         Scope.at(settings.store, settings.scope),
@@ -39,6 +40,15 @@ def start(
         flow_run.id,
         dry_run=dry_run,
         max_cost=max_cost,
+    )
+
+
+def _moment(given: datetime | str | None, settings: Settings) -> datetime | None:
+    """Read a parameter as the command reads --since. A field left empty in the UI is no bound."""
+    if not given:
+        return None
+    return moment_of(
+        str(given), system_clock().astimezone(settings.zone), settings.ingest.date_order
     )
 
 

@@ -57,6 +57,11 @@ class Tally:
             causes.append(cause)
 
 
+def schedule_zone() -> dict[str, str]:
+    """Give prefect.yaml the `timezone` setting of the machine that deploys, as a build step."""
+    return {"name": Settings().timezone}
+
+
 def flow_run_name() -> str:
     scope = flow_run.parameters.get("scope")
     which = f" for scope {scope}" if scope else ""

@@ -19,6 +19,11 @@ from tests.prefect_records import Prefect
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "ferry"
 
+# Set on import, so that no result depends on the machine's zone, even of a module's constants.
+os.environ["TZ"] = "UTC"
+if sys.platform != "win32":
+    time.tzset()
+
 settings.register_profile("long", max_examples=2500)
 
 

@@ -63,7 +63,7 @@ _ABOUT = {
     "tuning": "The weights of [recall](recall.md), which may change or go in any version. Cues are "
     "counted in\nstandard deviations of the scope.",
 }
-_COMPUTED = {"store": "your data folder"}
+_COMPUTED = {"store": "your data folder", "timezone": "the machine's"}
 
 
 def pages() -> dict[Path, str]:

@@ -23,12 +23,8 @@ def backfill(
     source: Annotated[
         str | None, typer.Option(help="Only this file, folder, record source or conversation.")
     ] = None,
-    since: Annotated[
-        str | None, typer.Option(metavar="DATE", help="Only memories from this time on.")
-    ] = None,
-    before: Annotated[
-        str | None, typer.Option(metavar="DATE", help="Only memories from before this time.")
-    ] = None,
+    since: options.Since = None,
+    before: options.Before = None,
     max_cost: Annotated[
         float | None,
         typer.Option(min=0, metavar="USD", help="Stop at this.", show_default="llm.budget.cost"),
@@ -54,8 +50,8 @@ def backfill(
     ):
         where = options.scope_of(memory)
         times = {
-            "since": options.moment(since, memory, "--since"),
-            "before": options.moment(before, memory, "--before"),
+            "since": options.time_bound(since, memory, "--since"),
+            "before": options.time_bound(before, memory, "--before"),
         }
         selection = Selection(source, **times)
         run = Backfill(

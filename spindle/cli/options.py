@@ -10,6 +10,7 @@ import typer
 
 import spindle
 from spindle.cli.terminal import err, plain, warn
+from spindle.clock import system_clock
 from spindle.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -53,6 +54,18 @@ Direct = Annotated[
 ]
 Estimate = Annotated[
     bool, typer.Option("--dry-run", help="Estimate the model's calls and price; change nothing.")
+]
+Since = Annotated[
+    str | None,
+    typer.Option(
+        metavar="TIME",
+        help='From the start of this on: 2025-04-03, yesterday, March, "3 days ago".',
+        rich_help_panel="Filters",
+    ),
+]
+Before = Annotated[
+    str | None,
+    typer.Option(metavar="TIME", help="Before the start of this.", rich_help_panel="Filters"),
 ]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show Prefect's log.")]
 
@@ -99,6 +112,21 @@ def moment(given: str | None, memory: "Memory", option: str = "--at") -> datetim
         return None
     try:
         return parse_moment(given, memory.settings.ingest.date_order, memory.settings.zone)
+    except InvalidInput as error:
+        raise InvalidInput(f"Bad {option}: {error}") from None
+
+
+def time_bound(
+    given: str | None, memory: "Memory", option: str, *, end: bool = False
+) -> datetime | None:
+    """Read an option such as --since: the start of the period that it names, or its `end`."""
+    from spindle.language.periods import moment_of
+
+    if given is None:
+        return None
+    now = system_clock().astimezone(memory.settings.zone)
+    try:
+        return moment_of(given, now, memory.settings.ingest.date_order, end=end)
     except InvalidInput as error:
         raise InvalidInput(f"Bad {option}: {error}") from None
 

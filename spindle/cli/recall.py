@@ -1,6 +1,5 @@
 """`spindle recall`"""
 
-from datetime import datetime
 from typing import Annotated
 
 import typer
@@ -10,7 +9,6 @@ from spindle.cli.display import print_hit
 from spindle.cli.terminal import print_json
 
 _FILTERS = "Filters"
-_FORMATS = ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"]
 
 
 def recall(
@@ -35,18 +33,8 @@ def recall(
         str | None,
         typer.Option(help="Only this file, folder or record source.", rich_help_panel=_FILTERS),
     ] = None,
-    since: Annotated[
-        datetime | None,
-        typer.Option(
-            formats=_FORMATS, metavar="DATE", help="From then on.", rich_help_panel=_FILTERS
-        ),
-    ] = None,
-    before: Annotated[
-        datetime | None,
-        typer.Option(
-            formats=_FORMATS, metavar="DATE", help="Before then.", rich_help_panel=_FILTERS
-        ),
-    ] = None,
+    since: options.Since = None,
+    before: options.Before = None,
     json: options.Json = False,
     store: options.Store = None,
     scope: options.Scope = None,
@@ -64,8 +52,8 @@ def recall(
             reinforce=reinforce,
             kind=kind,
             source=source,
-            since=since,
-            before=before,
+            since=options.time_bound(since, memory, "--since"),
+            before=options.time_bound(before, memory, "--before"),
         )
         if not hits:
             options.say_nothing_found(memory)

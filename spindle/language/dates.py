@@ -129,7 +129,7 @@ def _from_words(text: str, order: Order | None) -> datetime:
         day = _in_order(int(match[1]), int(match[3]), _full_year(match[4]), order)
     else:
         return _with_month_name(text)
-    return datetime.combine(day, _time_of_day(f"{text[: match.start()]} {text[match.end() :]}"))
+    return datetime.combine(day, time_of_day(f"{text[: match.start()]} {text[match.end() :]}"))
 
 
 def _full_year(digits: str) -> int:
@@ -156,7 +156,8 @@ def _in_english(text: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _time_of_day(text: str) -> time:
+def time_of_day(text: str) -> time:
+    """Read folded text such as "14:30", "2 pm" or "14h30". Raises ValueError for any other."""
     with suppress(ValueError):
         return time.fromisoformat(text.strip() or "00:00")
     words = _in_english(text).removeprefix("T")

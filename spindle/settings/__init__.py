@@ -23,6 +23,7 @@ from spindle.settings.embedder import EmbedderSettings
 from spindle.settings.files import read_config
 from spindle.settings.limits import LimitSettings
 from spindle.settings.llm import LLMSettings
+from spindle.settings.machine_zone import machine_zone
 from spindle.settings.stages import (
     EnergySettings,
     Fading,
@@ -55,7 +56,10 @@ class Settings(BaseSettings):
         description="The folder that holds every scope",
     )
     scope: str = Field("default", min_length=1, description="Whose memory: a user, a project")
-    timezone: str = Field("UTC", description="For the night, “yesterday”, and times with no zone")
+    timezone: str = Field(
+        default_factory=machine_zone,
+        description="For the night, “yesterday”, and times with no zone",
+    )
     embedder: EmbedderSettings = EmbedderSettings()
     llm: LLMSettings = LLMSettings()
     ingest: IngestSettings = IngestSettings()

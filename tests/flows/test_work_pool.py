@@ -8,7 +8,7 @@ from spindle import Memory, project
 @pytest.mark.skipif(os.name == "nt", reason="prefect.yaml takes its folder from $PWD")
 def test_the_deployments_run_on_a_worker(prefect, store, write, docs):
     def command(*arguments):
-        here = {"cwd": project.ROOT, "env": {"PWD": str(project.ROOT)}}
+        here = {"cwd": project.ROOT, "env": {"PWD": str(project.ROOT), "TZ": "Asia/Ho_Chi_Minh"}}
         done = prefect.run("-m", "prefect", "--no-prompt", *arguments, **here)
         assert done.returncode == 0, done.stdout + done.stderr
 
@@ -31,4 +31,5 @@ def test_the_deployments_run_on_a_worker(prefect, store, write, docs):
     runs = prefect.find("flow_runs", deployments={"id": {"any_": [nightly["id"]]}})
     assert [run["state_type"] for run in runs if not run["auto_scheduled"]] == ["COMPLETED"]
     assert nightly["global_concurrency_limit"]["limit"] == 1
-    assert nightly["schedules"][0]["schedule"]["cron"] == "0 3 * * *"
+    schedule = nightly["schedules"][0]["schedule"]
+    assert (schedule["cron"], schedule["timezone"]) == ("0 3 * * *", "Asia/Ho_Chi_Minh")

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
-from zoneinfo import ZoneInfo
 
 import typer
 
@@ -13,7 +12,7 @@ from spindle import telemetry
 from spindle.cli import options
 from spindle.cli.serve import presence
 from spindle.cli.serve.timetable import Timetable
-from spindle.cli.terminal import err, out, plain, progress_bars, warn
+from spindle.cli.terminal import err, out, plain, progress_bars
 from spindle.clock import system_clock
 from spindle.errors import SpindleError
 
@@ -57,7 +56,7 @@ def serve(
 def _serve(
     settings: "Settings", store: Path, only: str | None, port: int | None, *, verbose: bool
 ) -> None:
-    timetable = Timetable(settings.night.at, _zone(settings))
+    timetable = Timetable(settings.night.at, settings.zone)
     defaults = {"store": str(store), "scope": settings.scope, "config": _config(settings)}
     log = presence.folder(store) / "prefect.log"
     with ExitStack() as stack:
@@ -89,19 +88,6 @@ def _print_banner(store: Path, only: str | None, ui: str, timetable: Timetable) 
     out.print(f"  Prefect UI  {ui}", soft_wrap=True)
     out.print(f"  Next night  {night:%a %Y-%m-%d %H:%M} ({timetable.zone.key})")
     out.print("Ctrl-C stops it.", style="dim")
-
-
-def _zone(settings: "Settings") -> ZoneInfo:
-    """The setting's default is UTC, where three at night may be the user's noon."""
-    import tzlocal
-
-    if "timezone" in settings.model_fields_set:
-        return settings.zone
-    try:
-        return ZoneInfo(tzlocal.get_localzone_name() or "UTC")
-    except (LookupError, ValueError, OSError):
-        warn("Cannot tell this machine's time zone, so the night goes by UTC. Set `timezone`.")
-        return settings.zone
 
 
 def _config(settings: "Settings") -> str | None:
