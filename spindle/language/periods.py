@@ -12,6 +12,7 @@ from spindle.language.time_phrases import (
     COUNT,
     MIGHT_BE_ONE,
     RULES,
+    WEEKDAYS,
     Span,
     count_of,
     is_spelt_as_a_time,
@@ -102,6 +103,10 @@ def _most_exact(text: str, folded: str, now: datetime) -> tuple[re.Match[str], S
             is_verb = _MODAL_MAY.search(text, *match.span()) and not re.search(r"\d{4}", match[0])
             if is_verb or not is_spelt_as_a_time(text, *match.span()):
                 continue
+            tu = match.start() - len("tu ")
+            needs_tu = match[0] in WEEKDAYS or match[0].startswith("dau ")
+            if needs_tu and folded.startswith("tu ", tu) and not _is_the_word_tu(text, folded, tu):
+                continue
             with suppress(ValueError, OverflowError):  # 31 February
                 if span := rule(match, now):
                     return match, span
@@ -121,6 +126,8 @@ def _bounded(match: re.Match[str], span: Span, text: str, now: datetime) -> Peri
     written = text[bound.start() : end]
     if bound["before"]:
         return Period(written, span[0] - _FAR, span[0])
+    if bound["tu"]:  # it also says when something began, so a note's period is kept short
+        return Period(written, span[0], max(span[1], whole("days", now)[1]))
     return Period(written, span[1] if bound["after"] else span[0], span[1] + _FAR)
 
 

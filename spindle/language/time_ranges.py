@@ -71,7 +71,7 @@ _PARTIAL: tuple[tuple[str, Rule], ...] = (
     (rf"{YEAR}(?:-(?P<month>0\d|1[0-2])\b)?", calendar_date),
     (MONTH, calendar_date),
     (rf"{WEEKDAY}\b", calendar_date),
-    (r"(?P<now>now|date|present|nay|(?:bay )?gio|hien (?:tai|nay))\b", _today),
+    (r"(?P<now>now|(?<=to )date|present|nay|(?:bay )?gio|hien (?:tai|nay))\b", _today),
 )
 _END_RULES = [*RULES, *((re.compile(rf"\b{pattern}"), rule) for pattern, rule in _PARTIAL)]
 

@@ -146,6 +146,7 @@ def test_since_runs_from_the_start_of_a_period_past_now(phrases, start):
         *("between 2000 and 2020 requests", "from 2000 to 2048", "cut from 2000 to 1900"),
         *("from the 3rd to the 9th floor", "ports 2000-2010", "from 9:30 to 10:15", "10.0.1.1-25"),
         *("call 555-12-25", "up to date", "from 5 to now", "Điều 3 đến Điều 5", "won 3-1"),
+        *("phần tư thứ hai của thế kỷ", "dau tu dau nam", "born 1908 - date of death unknown"),
     ],
 )
 def test_a_range_of_numbers_is_no_range_of_days(text):
