@@ -70,6 +70,8 @@ def ingest(
 def _print_summary(report: Report, seconds: float, *, dry_run: bool) -> None:
     counts = report.counts
     files = [f"{counts[name]:,} {name}" for name in FILE_COUNTS if counts[name]]
+    if skipped := counts["credential_files_skipped"]:
+        files.append(f"{skipped:,} skipped for holding credentials")
     if failed := len({failure.input for failure in report.failures}):
         files.append(f"{failed:,} with failures")
     title = "A dry run, which changed nothing" if dry_run else "Files"
@@ -79,4 +81,6 @@ def _print_summary(report: Report, seconds: float, *, dry_run: bool) -> None:
         written = f", {counts['contexts']:,} with a model's context" * bool(counts["contexts"])
         added = counted(counts["passages_added"], "passage")
         out.print(f"  {added} added{removed}, {counts['embedded']:,} embedded{written}")
+    if counts["secrets_masked"]:
+        out.print(f"  {counted(counts['secrets_masked'], 'secret')} masked")
     print_usage(report.usage, out)

@@ -16,6 +16,7 @@ from spindle import progress
 from spindle.ids import make_id
 from spindle.ingest.annotation import Annotation, read_annotation
 from spindle.language.detect import language_name
+from spindle.language.secrets import mask_secrets
 from spindle.models.llm import Model, Query
 from spindle.models.tokens import count_tokens
 from spindle.store.changes import Subgraph
@@ -46,7 +47,7 @@ def with_contexts(graph: Subgraph, wanted: Collection[str], model: Model) -> tup
     documents = graph.nodes.sort("index").select(_SHOWN).partition_by("document")
     places = [
         (document, at)
-        for document in (_Document(rows.to_dicts()) for rows in documents)
+        for document in (_Document([_masked(row) for row in rows.to_dicts()]) for rows in documents)
         for at, row in enumerate(document.rows)
         if row["id"] in wanted
     ]
@@ -62,6 +63,16 @@ def with_contexts(graph: Subgraph, wanted: Collection[str], model: Model) -> tup
             found[document.rows[at]["id"]] = annotation
     made_by = {"model": model.name, "prompt": model.prompts["context"].version}
     return _annotated(graph, found, made_by, source_id), len(found)
+
+
+def _masked(row: Row) -> Row:
+    """Mask a row for the model. A backfill also meets rows that were stored with their secrets."""
+    masked = {
+        name: mask_secrets(row[name]).text
+        for name in ("text", "title", "source", "author")
+        if row[name]
+    }
+    return row | masked | {"headings": [mask_secrets(each).text for each in row["headings"]]}
 
 
 def _annotated(

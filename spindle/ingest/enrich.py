@@ -18,7 +18,7 @@ from spindle.store.passages import indexed
 from spindle.store.schemas import COLUMNS, frame
 
 # Raise it when reading, chunking or enriching changes: stored sources are then read again.
-RULES = 1
+RULES = 2
 
 _ACROSS_HEADINGS = 0.3  # the weight of `next` where a new heading begins a new subject
 

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Set
 from dataclasses import replace
 
+from spindle.ingest.document import Document
 from spindle.ingest.passages import Passage
-from spindle.store.tombstones import without_barred
+from spindle.language.secrets import mask_secrets
+from spindle.store.tombstones import sentences, text_keys, without_barred
 
 
 def without_forgotten(
@@ -22,3 +24,18 @@ def without_forgotten(
         if text and passage.id not in tombstones:
             kept.append(replace(passage, chunk=replace(passage.chunk, text=text)))
     return kept, frozenset(met)
+
+
+def tombstones_once_masked(document: Document, source_id: str, tombstones: Set[str]) -> set[str]:
+    """Return tombstones for the masked wording of sentences that were forgotten unmasked."""
+    if not tombstones:
+        return set()
+    texts = [(block.text, source_id) for block in document.blocks]
+    texts += [(record.text, record.source or source_id) for record in document.records]
+    return {
+        key
+        for text, place in texts
+        for sentence in sentences(text)
+        if text_keys(sentence, place) & tombstones
+        for key in text_keys(mask_secrets(sentence).text, place)
+    }

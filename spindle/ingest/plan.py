@@ -9,13 +9,15 @@ from pathlib import Path
 
 from spindle.errors import InvalidInput, Unreadable
 from spindle.ids import make_id
+from spindle.ingest.credential_files import SKIPPED, is_credential_file
 from spindle.ingest.enrich import RULES
 from spindle.ingest.limits import MILLION, require_within
 from spindle.ingest.walk import walk
 from spindle.results import Failure
 from spindle.settings.limits import LimitSettings
-from spindle.store.changes import Change, Source, read_sources, read_tombstones
+from spindle.store.changes import Change, Source, Subgraph, read_sources, read_tombstones
 from spindle.store.naming import is_within, resolved, source_within
+from spindle.store.schemas import frame
 from spindle.store.scope import Scope
 from spindle.store.snapshot import Snapshot
 from spindle.store.tombstones import path_key
@@ -25,6 +27,7 @@ from spindle.store.tombstones import path_key
 _BATCH_FILES = 32
 _BATCH_BYTES = 512 * 1024
 _MARKERS = ("__init__.py", "py.typed")  # rightly empty
+_ERASED = ""  # The digest of a source whose passages were erased. No file has it.
 
 FORGOTTEN = "forgotten, and is left out; --even-forgotten takes it in again"
 
@@ -33,6 +36,8 @@ FORGOTTEN = "forgotten, and is left out; --even-forgotten takes it in again"
 class Plan:
     batches: list[list[Change]] = field(default_factory=list)  # files to read, a commit a batch
     bookkeeping: list[Change] = field(default_factory=list)  # moved, vanished or back again
+    credentials: list[Path] = field(default_factory=list)  # key and credential files left out
+    erasures: list[Change] = field(default_factory=list)  # such files that were stored before
     folders: list[str] = field(default_factory=list)
     dropped_folders: list[str] = field(default_factory=list)  # gone, and none of their files left
     tombstones: frozenset[str] = frozenset()
@@ -103,6 +108,7 @@ def make_plan(
         else:
             plan.unchanged += 1
     plan.batches = list(_batched(to_read))
+    plan.erasures = list(matcher.credentials_in(plan.folders, plan.credentials))
     plan.bookkeeping += matcher.vanished_from(
         plan.folders, [failure.input for failure in plan.failures]
     )
@@ -134,6 +140,23 @@ class _Matcher:
         if before:
             after = replace(after, vision=before.vision, seen=before.seen)
         return Change(before, after, self._tombstones.get(id, frozenset()))
+
+    def credentials_in(self, folders: Sequence[str], skipped: Sequence[Path]) -> Iterator[Change]:
+        """Erase what was stored from the folders' credential files.
+
+        Archiving would leave it to a deep recall. A file that the user named stays, once masked.
+        """
+        targets = {os.path.realpath(path) for path in skipped}
+        nothing = Subgraph(frame("nodes", []), frame("edges", []), frame("concepts", []))
+        for source in list(self._unmatched.values()):
+            is_credential = source.path in targets or is_credential_file(Path(source.path))
+            is_wanted = source.folder is None and source.rules == RULES
+            if not is_credential or is_wanted or source.digest == _ERASED:
+                continue
+            if any(source_within(source, folder) for folder in folders):
+                del self._unmatched[source.path]
+                after = replace(source, status="archived", digest=_ERASED, folder=None)
+                yield Change(source, after, self._tombstones.get(source.id, frozenset()), nothing)
 
     def vanished_from(self, folders: Sequence[str], failed: Sequence[str]) -> Iterator[Change]:
         """Deleted, or no longer listed: ignored since, or a link that now leads elsewhere."""
@@ -181,10 +204,13 @@ def _list_files(
         )
         files |= dict.fromkeys(listing.files, str(path))
         plan.failures += [Failure(_printable(where), cause) for where, cause in listing.unreachable]
-        if not listing.files and not listing.unreachable:
+        plan.credentials += listing.credentials
+        if not (listing.files or listing.unreachable or listing.credentials):
             plan.warnings.append(f"{_printable(path)}: it has no files but hidden or ignored ones")
         if _printable(path) == str(path):
             plan.folders.append(str(path))
+    plan.credentials = sorted(set(plan.credentials) - set(files))  # One that is named is read.
+    plan.warnings += [f"{_printable(path)}: {SKIPPED}" for path in plan.credentials]
     for path in [path for path in files if _printable(path) != str(path)]:
         plan.failures.append(Failure(_printable(path), "its path is not valid UTF-8; rename it"))
         del files[path]

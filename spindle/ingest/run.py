@@ -13,6 +13,7 @@ from spindle import progress
 from spindle.clock import Clock
 from spindle.ids import random_id
 from spindle.ingest.isolation.reader import IsolatedReader
+from spindle.ingest.masking import MaskedReplies
 from spindle.ingest.plan import Plan, make_plan
 from spindle.ingest.stages import Assignment, FileRun, Outcome, Recipe, Stages
 from spindle.models.embedder import load_embedder
@@ -29,6 +30,8 @@ from spindle.store.changes import (
 )
 from spindle.store.scope import Scope
 from spindle.store.snapshot import Snapshot
+
+_SECRET_COUNTS = ("secrets_masked", "credential_files_skipped")
 
 
 class IngestRun:
@@ -48,12 +51,15 @@ class IngestRun:
         self._scope, self._clock, self._dry_run = scope, clock, dry_run
         self._embedder = load_embedder(settings.embedder)
         self.session = session or Session(settings.llm, scope.folder, estimating=dry_run)
+        if not isinstance(self.session.account.replies, MaskedReplies):
+            self.session.account.replies = MaskedReplies(self.session.account.replies)
         self._tells_of_models = session is None
         self._recipe = Recipe.of(settings, dry_run=dry_run)
         self.cluster = settings.cluster
         self.asked: set[str] = set()  # the passages that the model was to write a context for
         self._plan = Plan()
-        self._counts = Counter(dict.fromkeys(FILE_COUNTS + PASSAGE_COUNTS, 0))
+        self._counts = Counter(dict.fromkeys(FILE_COUNTS + PASSAGE_COUNTS + _SECRET_COUNTS, 0))
+        self._unmasked: set[str] = set()  # the sources whose stored rows hold secrets
         self._failures: list[Failure] = []
         self._warnings: list[str] = []
 
@@ -78,6 +84,8 @@ class IngestRun:
             self._recipe, tombstones=self._plan.tombstones, even_forgotten=self._plan.even_forgotten
         )
         self._counts["unchanged"] += self._plan.unchanged
+        self._counts["credential_files_skipped"] += len(self._plan.credentials)
+        self._unmasked.update(change.after.id for change in self._plan.erasures)
         self._failures += self._plan.failures
         self._warnings += self._plan.warnings
         return self._plan
@@ -114,6 +122,8 @@ class IngestRun:
                 self._failures += outcome.failures
                 self._warnings += outcome.warnings
                 self.asked.update(outcome.asked)
+                if outcome.replaces_secrets:
+                    self._unmasked.add(file.after.id)
                 ready += [outcome.change] if outcome.change else []
             if ready:
                 yield ready
@@ -128,7 +138,8 @@ class IngestRun:
         with self._scope.writing((self._embedder.identity, width)) as writer:
             applied = apply(writer, changes, self._clock())
             remember_folders(writer, self._plan.folders)
-            writer.publish()
+            # A deleted row stays on the disk until a purge.
+            writer.publish(purge=any(each.after.id in self._unmasked for each in applied.changes))
             rivals = read_sources(writer, id=[change.after.id for change in applied.stale])
         self._counts.update(map(_counted_as, applied.changes))
         self._counts["passages_added"] += applied.passages_added
@@ -142,7 +153,11 @@ class IngestRun:
 
     def finish(self) -> Report:
         """Record what moved or vanished, and report."""
-        self.commit(self._plan.bookkeeping)
+        self.commit([*self._plan.bookkeeping, *self._plan.erasures])
+        for change in self._plan.erasures:
+            self._warnings.append(f"{change.after.path}: what was stored from it before is erased")
+            if not self._dry_run:
+                self.session.account.replies.drop(change.after.id)
         has_folders = self._plan.folders or self._plan.dropped_folders
         if has_folders and self._scope.head() and not self._dry_run:
             # Also where no file needed a commit. This finishes a purge that was cut short, too.

@@ -17,9 +17,10 @@ from spindle.ingest.chunking import Chunk, chunk
 from spindle.ingest.contexts import carried_over, with_contexts
 from spindle.ingest.document import Document, ReadOptions
 from spindle.ingest.embed import embed
-from spindle.ingest.enrich import enrich
-from spindle.ingest.forgotten import without_forgotten
+from spindle.ingest.enrich import RULES, enrich
+from spindle.ingest.forgotten import tombstones_once_masked, without_forgotten
 from spindle.ingest.isolation.reader import IsolatedReader
+from spindle.ingest.masking import holds_secrets, mask_document
 from spindle.ingest.passages import identify
 from spindle.ingest.plan import FORGOTTEN
 from spindle.models.embedder import load_embedder
@@ -74,6 +75,7 @@ class Outcome:
     failures: list[Failure] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     asked: list[str] = field(default_factory=list)  # the passages that were to get a context
+    replaces_secrets: bool = False  # what was stored of the file before was not masked
 
 
 @contextmanager
@@ -100,6 +102,7 @@ class FileRun:
         self._path, self._session, self._reader = path, session, reader
         self._embedder = load_embedder(self._recipe.embedder)
         self._outcome = Outcome()
+        self._tombstones = self._recipe.tombstones
 
     def outcome_of(self, stages: "Stages") -> Outcome:
         """A file that cannot be read is reported, and the run goes on."""
@@ -122,6 +125,7 @@ class FileRun:
         if is_unchanged and file.tombstones and not recipe.even_forgotten:
             vision = None  # a model words a page anew each time, and so past its tombstones
         document = self._reader.read(self._path, replace(recipe.reading, vision=vision))
+        document = self._masked(document)
         seen = len(vision.seen) if vision else 0
         if is_unchanged and seen < (file.after.seen or 0) and not recipe.dry_run:
             raise Unreadable("a vision model read it before, and none can now")
@@ -142,13 +146,18 @@ class FileRun:
     def enrich(self, document: Document, chunks: Sequence[Chunk]) -> Subgraph:
         file, stored = self._file, self._assignment.stored
         id, everything = file.after.id, list(identify(chunks, file.after.id))
-        passages, met = without_forgotten(everything, id, self._recipe.tombstones)
+        passages, met = without_forgotten(everything, id, self._tombstones)
         if self._recipe.even_forgotten:
             passages = everything
             self._file = replace(file, lifts=met | file.tombstones)
         elif met:
             self._outcome.warnings.append(f"{file.after.path}: part of it was {FORGOTTEN}")
             self._session.account.replies.drop(id)  # its pages, as a model read them
+        if stored and file.before and file.before.rules < RULES and holds_secrets(stored):
+            # A model's context for any passage of the file may quote them.
+            self._outcome.replaces_secrets, stored = True, None
+            if not self._recipe.dry_run:
+                self._session.account.replies.drop(id)
         graph = enrich(passages, id, document.extractor)
         graph = carried_over(graph, stored) if stored else graph
         if model := self._session.model("context"):
@@ -168,6 +177,17 @@ class FileRun:
             graph, embedded = embed(graph, self._assignment.vectors, self._embedder)
             self._outcome.counts["embedded"] = embedded
         return replace(self._file, graph=graph)
+
+    def _masked(self, document: Document) -> Document:
+        """Mask the document's secrets, and say so in the outcome."""
+        masked, count = mask_document(document)
+        if count:
+            source = self._file.after
+            secrets = "1 secret was" if count == 1 else f"{count:,} secrets were"
+            self._outcome.warnings.append(f"{source.path}: {secrets} masked")
+            self._outcome.counts["secrets_masked"] = count
+            self._tombstones |= tombstones_once_masked(document, source.id, self._tombstones)
+        return masked
 
     def _vision(self) -> "Seer | None":
         if (model := self._session.vision(self._recipe.vision)) is None:

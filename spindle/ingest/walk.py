@@ -11,6 +11,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from spindle.ingest.credential_files import is_credential_file
 from spindle.ingest.limits import DEFAULT_LIMITS, past
 from spindle.ingest.readers.decoding import decode
 from spindle.settings.limits import LimitSettings
@@ -30,6 +31,7 @@ _Rules = tuple[tuple[GitIgnoreSpec, str], ...]
 class Listing:
     files: tuple[Path, ...]  # resolved, sorted and unique
     unreachable: tuple[tuple[Path, str], ...]  # folders and links, with the cause
+    credentials: tuple[Path, ...]  # the key and credential files left out; links are not resolved
 
 
 def walk(
@@ -37,6 +39,7 @@ def walk(
 ) -> Listing:
     """Every file under `folder` but the hidden, the git-ignored, clutter and what is under `skip`.
 
+    Key and credential files are listed apart, even if they are hidden or ignored.
     Links are followed, except back to a folder that holds them. If `folder` itself cannot be
     listed, it is the one entry of `unreachable`.
     """
@@ -45,7 +48,11 @@ def walk(
     walker.pending.append((root, _inherited_rules(root), 0))
     while walker.pending or walker.linked:
         walker.visit(*(walker.pending or walker.linked).pop())
-    return Listing(tuple(sorted(walker.files)), tuple(sorted(walker.unreachable)))
+    return Listing(
+        tuple(sorted(walker.files)),
+        tuple(sorted(walker.unreachable)),
+        tuple(sorted(walker.credentials)),
+    )
 
 
 @dataclass(slots=True)
@@ -59,6 +66,7 @@ class _Walker:
     visited: set[Path] = field(default_factory=set)
     files: set[Path] = field(default_factory=set)
     unreachable: list[tuple[Path, str]] = field(default_factory=list)
+    credentials: list[Path] = field(default_factory=list)
 
     def visit(self, folder: Path, rules: _Rules, depth: int) -> None:
         if folder in self.visited or folder in self.skip:
@@ -77,7 +85,9 @@ class _Walker:
             rules = ()  # another repository, where the outer one's rules end
         rules += _own_rules(folder)
         for entry in entries:
-            if not _is_clutter(entry):
+            if is_credential_file(Path(entry)) and not os.path.isdir(entry):  # noqa: PTH112
+                self.credentials.append(Path(entry))
+            elif not _is_clutter(entry):
                 self._add(entry, rules, depth)
 
     def _add(self, entry: os.DirEntry[str], rules: _Rules, depth: int) -> None:

@@ -81,6 +81,13 @@ def test_a_token_is_masked_wherever_it_stands(token, frame):
         "log in as ann with password @@",
         "user: ann pass: @@",
         "pw is @@",
+        "@@ is the wifi password.",
+        "the staging login is admin / @@",
+        'os.getenv("DB_PASSWORD", "@@")',
+        "- name: DB_PASSWORD\n  value: @@",
+        '<add key="Password" value="@@"/>',
+        "| site | password |\n|---|---|\n| shop24x7 | @@ |\n| blog | none |",
+        "| Host | db01.internal |\n| Password | `@@` |",
         "mật khẩu là @@",
         "Mật khẩu wifi nhà mình là @@ nhé",
         "mat khau wifi la @@",
@@ -98,7 +105,16 @@ def test_a_password_is_masked_and_the_rest_stays_readable(frame):
     ("frame", "value"),
     [
         ("DB_PASSWORD={}", "swordfish"),
+        ("DB_PASSWORD={}", "super_secret" + "_pw"),
+        ("the password is {}", "Sun.Day" + "2024"),
         ("password: {}", "swordfish"),
+        ("postgres://app:{}@db/shop", "pa/" + "ss1"),
+        ("https://{}@github.com/ann/shop.git", noise(40, HEX)),
+        ("my openweather key is {}", noise(32, HEX)),
+        ("STRIPE_KEY={}", noise(16)),
+        ("SESSION_TOKEN={} and so on", noise(900)),
+        ('{{"session_token": "{}"}}', noise(900)),
+        ("Cookie: theme=dark; sessionid={}", noise(32, HEX)),
         ("the password is {}", "swordfish"),
         ('the passphrase is "{}"', "horse battery staple"),
         ("mật khẩu wifi là {}", "88886666"),
@@ -137,6 +153,14 @@ def test_a_value_is_masked_by_its_name(frame, value):
         "login(user=user, password=password, token=self.token2)",
         "def login(password: str, api_key: str | None = None):",
         "password = entered",
+        'url = "?password="+entered+"&next=1"; input("Password: ")',
+        "the password is Sarah's birthday",
+        "my boarding pass is LH1234",
+        "quên mật khẩu thì gọi tổng đài là 19001234",
+        "private_key: Ed25519PrivateKey",
+        '<a accesskey="s">',
+        "the login is at example.com/login, the login: ann/settings",
+        "| field | type |\n|---|---|\n| password | varchar(255) |\n| token | string |",
         '{"password": "Enter your password"}',
         "max_tokens=4096, pad_token='[PAD]'",
         "use --password to give one, or --password-file /run/secrets/db",
@@ -176,7 +200,7 @@ def test_a_private_key_in_json_is_masked():
     assert mask_secrets(text) == Masked('{"private_key": "[secret]"}', 1)
 
 
-PIECES = ["password", "token", " is ", "=", ": ", " ", "\n", '"', "://a:", "@b", "[secret]", "là"]
+PIECES = ["password", "token", " is ", "=", ": ", " ", "\n", '"', "://a:", "@b", "[secret]", "|"]
 
 
 @given(st.lists(st.sampled_from([*PIECES, PASSWORD, *TOKENS.values(), *key_block()])).map("".join))

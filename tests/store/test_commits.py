@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from spindle import Memory, NotFound, SpindleError
+from spindle.ingest.enrich import RULES
 from spindle.ingest.run import IngestRun
 from spindle.store import writer
 from spindle.store.scope import Scope, scope_names
@@ -157,4 +158,4 @@ def test_every_derived_row_names_its_source_and_extractor(memory, store, write):
     [source] = read(lambda snapshot: snapshot.rows("sources"))["id"]
     for table in ("nodes", "edges"):
         rows = read(lambda snapshot, table=table: snapshot.rows(table, ["source_id", "extractor"]))
-        assert set(rows.rows()) == {(source, "markdown, rules 1")}
+        assert set(rows.rows()) == {(source, f"markdown, rules {RULES}")}

@@ -1,0 +1,42 @@
+"""Which files hold keys or credentials, and so are left out of a folder."""
+
+import os
+import re
+from pathlib import Path
+
+SKIPPED = "skipped, as a key or credential file"
+
+_DATA = r"\.(?:json|ya?ml|toml|ini|xml|csv|txt|cfg|conf|properties|db)"
+_NAMES = (
+    # Keys and key stores
+    r"(?:.*[._-])?id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][^.]*)?",
+    r"ssh_host_\w+_key",
+    r".*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|ovpn)",
+    # Environments and Terraform
+    r".*\.env|\.envrc|\.env\..*|.*\.env\.(?:local|dev|development|staging|prod|production)",
+    r".*\.tfstate(?:\.\d+)?|.*\.tfvars(?:\.json)?",
+    # What tools log in with
+    r"[._]netrc|\.(?:pgpass|npmrc|pypirc|git-credentials|vault-token|dockercfg|s3cfg|my\.cnf)",
+    rf"\.?htpasswd|kubeconfig|.*\.kubeconfig|\.?credentials|(?:.*[._-])?credentials{_DATA}",
+    r"\.?secrets?\.(?:json|ya?ml|toml|ini|properties)",
+    r"(?:client_secret|service[_-]?account).*\.json|.*accesskeys\.csv",
+)
+_BACKUP = r"(?:\.(?:bak|backup|old|orig|save)|~)?"
+_NAME = re.compile(f"(?:{'|'.join(_NAMES)}){_BACKUP}", re.IGNORECASE)
+# These have nothing secret in them, by convention.
+_TEMPLATES = (".example", ".sample", ".template", ".dist")
+# These have an ordinary name, and their folder tells what they are.
+_IN_FOLDER = {(".docker", "config.json"), (".kube", "config"), ("gh", "hosts.yml")}
+
+
+def is_credential_file(path: Path) -> bool:
+    """Tell by its name whether a file holds keys or credentials, or is a link to one that does."""
+    if _has_credential_name(path):
+        return True
+    return os.path.islink(path) and _has_credential_name(Path(os.path.realpath(path)))  # noqa: PTH114
+
+
+def _has_credential_name(path: Path) -> bool:
+    if path.name.endswith(_TEMPLATES):
+        return False
+    return _NAME.fullmatch(path.name) is not None or path.parts[-2:] in _IN_FOLDER
