@@ -1,10 +1,10 @@
 """`Memory`, the one entry class: a thin front over the packages below it."""
 
-from collections.abc import Callable, Collection, Sequence
-from datetime import datetime
+from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import date, datetime
 from functools import wraps
 from pathlib import Path
-from typing import Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from pydantic import SecretStr
 
@@ -12,15 +12,18 @@ from spindle.clock import Clock, system_clock
 from spindle.errors import InvalidInput, OtherEmbedder
 from spindle.models.following import Follower
 from spindle.recall.engine import Engine
+from spindle.recall.filters import Filter
 from spindle.results import Answer, Context, Hit, Item, Report, Stats, Turn
 from spindle.settings import Settings
-from spindle.store.items import STATUSES, TIERS, require_one_of
+from spindle.store.items import ITEM_STATUSES, require_one_of
 from spindle.store.scope import Scope
 from spindle.working import arguments
 from spindle.working.day import Day
 
 P = ParamSpec("P")
 R = TypeVar("R")
+Names = str | Collection[str]  # one or several
+When = datetime | date | str  # or a phrase, such as "March" or "last week"
 
 # Ingestion, the router, models and the night are imported where they are used, so that a process
 # which only recalls never loads them.
@@ -154,11 +157,15 @@ class Memory:
         links: Sequence[tuple[str, str]] | None = None,
         detail: str | None = None,
         pinned: bool = False,
+        *,
+        tags: Names | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> Item:
         """Store a note. Any process can recall it when this returns, and no night prunes it.
 
         It supersedes the memory that it `replaces`, or that has its `key`, and takes over its
         links. `kind` is told from the text if not given. `links` are (relation, id) from this note.
+        `tags` can be filtered by, and `metadata` is any JSON object, which comes back as it is.
         """
         return self._day.notebook.remember(
             arguments.text(text),
@@ -169,6 +176,8 @@ class Memory:
             links=arguments.links(links),
             detail=arguments.text(detail, "The detail") if detail else None,
             pinned=bool(pinned),
+            tags=None if tags is None else arguments.tags(tags),
+            metadata=None if metadata is None else arguments.metadata(metadata),
         )
 
     @_following
@@ -209,10 +218,13 @@ class Memory:
         deep: bool = False,
         conversation: str | None = None,
         reinforce: bool = True,
-        kind: str | None = None,
+        kind: Names | None = None,
         source: str | Path | None = None,
-        since: datetime | None = None,
-        before: datetime | None = None,
+        since: When | None = None,
+        before: When | None = None,
+        as_of: When | None = None,
+        tags: Names | None = None,
+        author: str | None = None,
     ) -> list[Hit]:
         """The memories that best answer a question, or none if the scope knows nothing of it.
 
@@ -220,6 +232,7 @@ class Memory:
         `source` is a file, a folder or a record's `source`. `since` and `before` bound when a
         memory happened or, if it does not say, when it was stored. The last turns of `conversation`
         tip the answer toward their subject. With `reinforce`, hits regain energy at the next night.
+        `as_of` answers as things stood then. A hit has one of the `kind`s and one of the `tags`.
         """
         request = self._day.reader.request(
             question,
@@ -227,10 +240,15 @@ class Memory:
             alpha=alpha,
             min_score=min_score,
             deep=deep,
-            kind=kind,
-            source=source,
-            since=since,
-            before=before,
+            filter=self._filter(
+                kind=kind,
+                source=source,
+                tags=tags,
+                author=author,
+                since=since,
+                before=before,
+                as_of=as_of,
+            ),
             conversation=arguments.name(conversation, "The conversation"),
         )
         return self._day.reader.recall(request, reinforce=reinforce)
@@ -266,12 +284,17 @@ class Memory:
         conversation: str | None = None,
         deep: bool = False,
         reinforce: bool = True,
+        as_of: When | None = None,
+        tags: Names | None = None,
     ) -> Context:
         """Open tasks and what bears on a question, as text for a prompt, in at most `budget`
         tokens. Each line has an id, for `get`."""
         name = arguments.name(conversation, "The conversation")
         budget = arguments.budget(budget)
-        return self._day.reader.context(question, budget, name, deep=deep, reinforce=reinforce)[0]
+        filter = self._filter(as_of=as_of, tags=tags)
+        return self._day.reader.context(
+            question, budget, name, deep=deep, reinforce=reinforce, filter=filter
+        )[0]
 
     @_following
     def ask(self, question: str, *, deep: bool = False) -> Answer:
@@ -294,16 +317,28 @@ class Memory:
 
     def items(
         self,
-        kind: str | None = None,
+        kind: Names | None = None,
         status: str | None = None,
         *,
         source: str | Path | None = None,
+        tags: Names | None = None,
+        since: When | None = None,
+        limit: int | None = None,
+        offset: int = 0,
     ) -> list[Item]:
         """Passages in the order of their sources, then the rest by time. Concepts only with
-        `kind="concept"`."""
-        require_one_of("kind", kind, TIERS)
-        require_one_of("status", status, STATUSES)
-        return self._day.reader.items(kind, status, source)
+        `kind="concept"`. The filters are those of `recall`; `offset` and `limit` take a page."""
+        require_one_of("status", status, ITEM_STATUSES)
+        start = arguments.count(offset, "offset should be a whole number from 0 up")
+        rule = "limit should be a whole number from 0 up"
+        page = slice(start, None if limit is None else start + arguments.count(limit, rule))
+        filter = self._filter(kind=kind, source=source, tags=tags, since=since)
+        return self._day.reader.items(filter, status, page)
+
+    def history(self, id_or_key: Item | str) -> list[Item]:
+        """Every value that a memory or a key has had, oldest first, so the current one is last."""
+        given = id_or_key.id if isinstance(id_or_key, Item) else id_or_key
+        return self._day.reader.history(arguments.text(given, "The id or key"))
 
     @_following
     def update(
@@ -357,7 +392,10 @@ class Memory:
         return Night(self._scope, self.settings, self._now, dry_run=dry_run).run(stages)
 
     def undo(self, run: str | None = None) -> Report:
-        """Take back the latest night that changed anything. What was written since is kept."""
+        """Take back the latest night that changed anything. What was written since is kept.
+
+        Called again it takes back nothing more, unless `run` names the night before.
+        """
         from spindle.sleep.undo import undo
 
         return undo(self._scope, run, self._now(), self.settings.night)
@@ -372,6 +410,10 @@ class Memory:
     @property
     def _engine(self) -> Engine:
         return self._day.engine
+
+    def _filter(self, **conditions: Any) -> Filter:
+        now, order = self._day.reader.now(), self.settings.ingest.date_order
+        return arguments.filter(now, order, **conditions)
 
     def _now(self) -> datetime:
         now = self._clock()

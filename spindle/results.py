@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 FoundBy = Literal["direct", "graph", "both"]
 Route = Literal["command", "task", "memory"]
@@ -56,6 +56,7 @@ class Item:
     kind: str
     tier: str
     status: str = "active"
+    faded: bool = False  # it is "archived" only for lack of use, so a question still finds it
     ref: str | None = None
     key: str | None = None
     detail: str | None = None
@@ -71,6 +72,8 @@ class Item:
     stored_at: datetime | None = None
     energy: float | None = None  # as of the last night; None for passages and concepts
     superseded_by: str | None = None
+    tags: tuple[str, ...] = ()
+    metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
     links: tuple[Step, ...] = field(default=(), compare=False)  # only `get` looks these up
 
 

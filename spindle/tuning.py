@@ -53,6 +53,7 @@ class Tuning(BaseModel):
     role_cue: float = _amount(1.5, "“I” or “you” in the question, in a chat with an assistant")
     citation_cue: float = _amount(8, "It is the article or clause cited, which settles the matter")
     time_cue: float = _amount(2, "It happened in, or tells of, the time asked about")
+    change_cue: float = _amount(2, "It updated another, and the question asks what changed")
     telling_days: float = _amount(7, "People tell of a thing for this long after; half the cue")
 
     # Activation
@@ -87,6 +88,7 @@ class Tuning(BaseModel):
     # Ranking
     archived: float = _share(0.8, "What an archived memory keeps of its score, with `deep`")
     faded: float = _share(0.05, "What a memory with no energy left loses")
+    faded_answer: float = _share(0.7, "Of the best live score, what a faded memory needs to show")
     superseded: float = _share(0.6, "What one that is superseded keeps")
     overtaken: float = _share(0.9, "What one keeps that a later note may have replaced")
     summary: float = _share(

@@ -18,7 +18,8 @@ from spindle.language.terms import WORD
 from spindle.models.embedder import Embedder, unit_length
 from spindle.store.edges import Edge
 from spindle.store.inbox import Entry
-from spindle.store.notes import OBSERVED, RELAYED, REMEMBERED, note_row
+from spindle.store.notes import note_row
+from spindle.store.schemas import NOTE, TURN
 from spindle.working.entries import add_node
 
 PER_CONVERSATION = 40  # entries: 24 turns, then 16 notes
@@ -71,7 +72,7 @@ class Diary:
             names = {"name": _name(chance), "other": _name(chance)}
             text = template.format(*chance.sample(topic, 4), n=chance.randrange(9999), **names)
             known = [self._meanings[w] for w in WORD.findall(text.lower()) if w in self._meanings]
-            columns |= {"index": count, "vector": unit_length(np.sum([known], axis=1))[0]}
+            columns |= {"sequence": count, "vector": unit_length(np.sum([known], axis=1))[0]}
             id, at = make_id("note", count), first_at + count * _APART
             labels = facets.of_author(columns.get("author", "user"))
             entry = Entry(now.timestamp())
@@ -87,12 +88,14 @@ class Diary:
 def _form(number: int, place: int, chance: random.Random) -> tuple[str, str, dict[str, Any]]:
     """A kind, a template and some columns."""
     if place >= _TURNS:
-        return *chance.choice(_NOTED), {"extractor": REMEMBERED}
-    author, extractor, templates = (("user", OBSERVED, _SAID), ("assistant", RELAYED, _REPLIED))[
-        place % 2
-    ]
+        return *chance.choice(_NOTED), {"stored_as": NOTE}
+    role, templates = (("user", _SAID), ("assistant", _REPLIED))[place % 2]
     where = {"source": f"chat {number}", "document": make_id("conversation", number)}
-    return "episode", chance.choice(templates), where | {"author": author, "extractor": extractor}
+    return (
+        "episode",
+        chance.choice(templates),
+        where | {"author": role, "role": role, "stored_as": TURN},
+    )
 
 
 def _name(chance: random.Random) -> str:

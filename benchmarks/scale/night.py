@@ -34,7 +34,7 @@ from spindle.sleep.night import Night
 from spindle.sleep.summaries import DOCUMENT, SUMMARIES, TURNS, summary_id
 from spindle.store.edges import Edge, edge_rows
 from spindle.store.filing import file_entries
-from spindle.store.notes import REMEMBERED
+from spindle.store.schemas import SUMMARY, TURN
 from spindle.store.scope import Scope
 from spindle.store.states import State, write_states
 from spindle.store.writer import Writer
@@ -134,8 +134,9 @@ def _fill(store: Path, kind: str, size: int, new: int) -> None:
 
 
 def _summarise_turns(writer: Writer, now: datetime) -> None:
-    notes = writer.rows("nodes", ["id", "index", "extractor"], source_id=None).sort("index")
-    ids = notes.filter(~pl.col("extractor").is_in([REMEMBERED, DOCUMENT]))["id"].to_list()
+    ids = (
+        writer.rows("nodes", ["id", "sequence"], stored_as=[TURN]).sort("sequence")["id"].to_list()
+    )
     size, level = _SETTINGS.night.summary_of, 1
     while runs := [ids[at : at + size] for at in range(0, len(ids) - size + 1, size)]:
         ids = _summarise(writer, runs, TURNS if level == 1 else SUMMARIES, level, now)
@@ -155,10 +156,11 @@ def _summarise(
         "nodes",
         rows.with_columns(
             **dict.fromkeys(("id", "whole", "document"), pl.col("summary")),
-            **dict.fromkeys(("source_id", "author"), pl.lit(None)),
+            **dict.fromkeys(("source_id", "author", "role", "sequence", "position"), pl.lit(None)),
             kind=pl.lit("summary"),
-            extractor=pl.lit(of),
-            index=level,
+            stored_as=pl.lit(SUMMARY),
+            summarizes=pl.lit(of),
+            level=level,
             told_start="at",
         ),
     )

@@ -95,7 +95,7 @@ class Library:
                 "id": [make_id("passage", first + at) for at in range(len(words))],
                 "source_id": pl.Series([source.id for source in sources]).gather(of),
                 "title": pl.Series(titles).gather(of),
-                "index": (np.arange(len(words)) % PER_DOCUMENT).astype(np.int32),
+                "position": (np.arange(len(words)) % PER_DOCUMENT).astype(np.int32),
                 "text": self._texts(words, names),
                 "terms": _rows_of(self._terms, words).list.concat(pl.Series(name_terms)),
                 "facets": pl.Series([sorted(facets.named(facets.TITLE, t)) for t in titles]).gather(
@@ -108,6 +108,7 @@ class Library:
             document="source_id",
             context="title",
             kind=pl.lit("passage"),
+            stored_as=pl.lit("passage"),
             content=pl.lit("text"),
             confidence=1.0,
             stored_at=_STORED_AT,

@@ -15,6 +15,7 @@ from spindle.settings import Settings
 from spindle.store import marks
 from spindle.store.changes import read_sources
 from spindle.store.journal import last_night
+from spindle.store.schemas import SUMMARY
 from spindle.store.scope import Scope
 from spindle.store.snapshot import Snapshot
 from spindle.store.states import read_states
@@ -72,7 +73,7 @@ def _night(scope: Scope, settings: Settings, now: datetime) -> Iterator[Finding]
 
 def _pending(settings: Settings, snapshot: Snapshot) -> list[Finding]:
     files = read_sources(snapshot, status=["active"])
-    rows = snapshot.rows("nodes", ["id", "source_id", "extractor", "model"]).filter(
+    rows = snapshot.rows("nodes", ["id", "source_id", "stored_as", "model"]).filter(
         pl.col("model").is_null()
     )
     llm, backfill = settings.llm, "`spindle backfill --dry-run` says what it would cost to do."
@@ -114,6 +115,6 @@ def _pending(settings: Settings, snapshot: Snapshot) -> list[Finding]:
 
 def _extracted(unwritten: pl.DataFrame, snapshot: Snapshot) -> int:
     """Those that a backfill would write."""
-    ids = unwritten.filter(pl.col("extractor").str.starts_with("night"))["id"].to_list()
+    ids = unwritten.filter(stored_as=SUMMARY)["id"].to_list()
     states = read_states(snapshot, id=ids).values()
-    return sum(s.status == "active" and s.stands_alone and not s.pinned for s in states)
+    return sum(s.status == "active" and not s.faded and not s.pinned for s in states)

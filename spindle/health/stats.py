@@ -11,9 +11,9 @@ from spindle.recall.index import Index
 from spindle.recall.index.states import KINDS
 from spindle.results import Gauge, Stats
 from spindle.store import usage
-from spindle.store.items import STATUSES
 from spindle.store.journal import last_night
 from spindle.store.scope import Scope
+from spindle.store.states import STATUSES
 
 # Each gauge's part and whole among the tallies, and the bound from which it is healthy.
 _GAUGES = {
@@ -30,8 +30,7 @@ def stats(scope: Scope, index: Index | None) -> Stats:
         return Stats(scope.name)
     listed, states = index.listed, index.states
     kinds = np.bincount(states["kind"][listed], minlength=len(KINDS)).tolist()
-    tests = ~index.current, states["heir"] > 0, states["done"]  # as `State.status`
-    statuses = np.bincount(np.select(tests, (3, 2, 1))[listed], minlength=len(STATUSES)).tolist()
+    statuses = np.bincount(index.shown_statuses[listed], minlength=len(STATUSES)).tolist()
     tallies = Counter(index.commit.tallies) + usage.tallied(usage.read(usage.files(scope.folder)))
     return Stats(
         scope.name,

@@ -44,7 +44,7 @@ def with_contexts(graph: Subgraph, wanted: Collection[str], model: Model) -> tup
     if not wanted:
         return graph, 0
     source_id, wanted = graph.nodes["source_id"][0], set(wanted)
-    documents = graph.nodes.sort("index").select(_SHOWN).partition_by("document")
+    documents = graph.nodes.sort("position").select(_SHOWN).partition_by("document")
     places = [
         (document, at)
         for document in (_Document([_masked(row) for row in rows.to_dicts()]) for rows in documents)

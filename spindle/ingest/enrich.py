@@ -15,7 +15,7 @@ from spindle.ingest.passages import Passage, documents
 from spindle.language.periods import find_period
 from spindle.store.changes import Subgraph
 from spindle.store.passages import indexed
-from spindle.store.schemas import COLUMNS, frame
+from spindle.store.schemas import COLUMNS, PASSAGE, frame
 
 # Raise it when reading, chunking or enriching changes: stored sources are then read again.
 RULES = 2
@@ -56,6 +56,7 @@ def _node(passage: Passage, facets: list[str]) -> dict[str, Any]:
     row = {
         "id": passage.id,
         "kind": "passage",
+        "stored_as": PASSAGE,
         "ref": record and record.ref,
         "text": chunk.text,
         "title": chunk.title,
@@ -66,7 +67,7 @@ def _node(passage: Passage, facets: list[str]) -> dict[str, Any]:
         "told_end": told and told.end,
         "document": passage.document,
         "whole": passage.whole,
-        "index": passage.index,
+        "position": passage.index,
         "content": chunk.content,
         "confidence": chunk.confidence,
         "pages": list(chunk.pages),

@@ -37,6 +37,11 @@ def keyed(name: str) -> str:
     return f"key:{name}"
 
 
+def tag(name: str) -> str:
+    """A user's tag. Capitals do not count."""
+    return f"tag:{name.casefold()}"
+
+
 def law(key: str) -> str:
     return f"law:{key}"
 

@@ -1,7 +1,7 @@
 """What a question names outright: a title, an author, a name, an article of a law, a time."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -19,6 +19,7 @@ from spindle.recall.arrays import Ints, distinct, hashed
 from spindle.recall.index import Index
 from spindle.recall.index.memories import Memories
 from spindle.recall.question import Question
+from spindle.store.edges import MAY_UPDATE, WORTH_A_LOOK
 from spindle.tuning import Tuning
 
 _DAY = 86_400
@@ -30,12 +31,28 @@ _ROLES = {
     "assistant": re.compile(r"(?<!can )(?<!could )(?<!do )\b(?:your?|bạn(?! có))\b", re.IGNORECASE),
     "user": re.compile(r"\b(?:I|my|tôi|mình)\b", re.IGNORECASE),
 }
+_WHAT_CHANGED = re.compile(
+    r"\b(?:what(?:['’]s| has| have| is| was| did (?:i|we))?|any(?:thing)?) (?:been )?"
+    r"(?P<en>change[ds]?|new|updated?s?)\b"
+    r"|\bg[ìi] (?:[đd][ãa] )?(?P<vi>thay [đd][ổo]i|m[ớo]i)\b"
+    r"|\b(?P<vi_first>thay [đd][ổo]i) (?:nh[ữu]ng )?g[ìi]\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Cue:
     kind: Literal[
-        "title", "author", "role", "name", "law", "article", "clause", "time", "soon after"
+        "title",
+        "author",
+        "role",
+        "name",
+        "law",
+        "article",
+        "clause",
+        "time",
+        "soon after",
+        "change",
     ]
     written: str
     slots: Ints  # the memories that fit it, each once
@@ -46,12 +63,14 @@ class Cue:
 
 
 def find_cues(question: Question, index: Index, now: datetime, tuning: Tuning) -> list[Cue]:
+    times = list(_period(question.text, index, now, tuning))
     return [
         *_titles_and_authors(question, index.memories, tuning),
         *_role(question.text, index, tuning),
         *_names(question, index, tuning),
         *_citations(question.text, index.memories, tuning),
-        *_period(question.text, index, now, tuning),
+        *times,
+        *_changes(question.text, times, index, tuning),
     ]
 
 
@@ -146,3 +165,17 @@ def _period(question: str, index: Index, now: datetime, tuning: Tuning) -> Itera
         yield Cue("time", period.written, np.flatnonzero(within), tuning.time_cue)
     if after.any():
         yield Cue("soon after", period.written, np.flatnonzero(after), tuning.time_cue / 2)
+
+
+def _changes(question: str, times: Sequence[Cue], index: Index, tuning: Tuning) -> Iterator[Cue]:
+    """ "What changed last week?" asks for the notes that updated another in that time."""
+    if not index.states or not (asked := _WHAT_CHANGED.search(question)):
+        return
+    pointers = index.states["superseded_by"]
+    doubts = index.graph.tails_of(MAY_UPDATE, WORTH_A_LOOK)
+    slots = distinct(np.r_[pointers[pointers > 0] - 1, doubts[doubts >= 0]])
+    within = next((cue.slots for cue in times if cue.kind == "time"), None)
+    if within is not None:
+        slots = np.intersect1d(slots, within)
+    if len(slots) or within is not None:
+        yield Cue("change", asked[asked.lastgroup or 0], slots, tuning.change_cue)

@@ -2,21 +2,19 @@
 
 from dataclasses import replace
 from datetime import UTC
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from spindle.language import facets
 from spindle.language.normalise import clean, one_line
-from spindle.recall.arrays import Mask, distinct
+from spindle.recall.filters import Filter
 from spindle.recall.index import Index
 from spindle.recall.index.graph import Arcs
-from spindle.recall.index.states import KINDS
 from spindle.results import Item, Step
 from spindle.store.edges import Edge
 from spindle.store.items import TIERS, item_fields, unknown_id
-from spindle.store.naming import named
+from spindle.store.states import STATUSES
 
 _LABEL = 80  # characters of a memory that name it on a path
 
@@ -27,7 +25,7 @@ def resolve(index: Index | None, id: object, scope: str) -> tuple[Index, int]:
     vertex = index.vertex(clean(str(id)).strip()) if index else None
     if index is None or vertex is None:
         raise unknown_id(str(id), scope)
-    if vertex >= 0 and (survivor := int(index.states["survivor"][vertex])):
+    if vertex >= 0 and (survivor := int(index.states["merged_into"][vertex])):
         vertex = survivor - 1
     if vertex >= 0 and not index.listed[vertex]:
         raise unknown_id(str(id), scope)
@@ -84,44 +82,33 @@ def edges_of(index: Index, slot: int) -> list[Edge]:
     return edges
 
 
-def items(index: Index, kind: str | None, source: str | Path | None) -> list[Item]:
+def items(
+    index: Index, filter: Filter, status: str | None = None, page: slice = slice(None)
+) -> list[Item]:
     """Passages by source and in their order within it, then the rest by time."""
-    if kind == "concept" and source is None:
-        vertices = index.graph.concepts().tolist()
-        return sorted((item(index, vertex) for vertex in vertices), key=lambda found: found.text)
+    if filter == Filter(("concept",)):
+        concepts = (item(index, vertex) for vertex in index.graph.concepts().tolist())
+        wanted = [found for found in concepts if status in (None, found.status)]
+        return sorted(wanted, key=lambda found: found.text)[page]
 
     def order(slot: int) -> tuple[bool, str, float, int, str]:
         row = index.memories.row(slot)
         if file := index.sources.by_id.get(row["source_id"]):
-            return False, file.path, 0, row["index"], ""
-        number = 0 if index.is_summary[slot] else row["index"]  # a summary's is its level
-        return True, "", (row["at"] or row["stored_at"]).timestamp(), number or 0, row["id"]
+            return False, file.path, 0, row["position"], ""
+        at = row["at"] or row["stored_at"]
+        return True, "", at.timestamp(), int(index.memories["order"][slot]), row["id"]
 
-    slots = np.flatnonzero(narrowed(index.listed, index, kind, source)).tolist()
-    return [item(index, slot) for slot in sorted(slots, key=order)]
-
-
-def narrowed(mask: Mask, index: Index, kind: str | None, source: str | Path | None) -> Mask:
-    memories = index.memories
-    if kind is not None:
-        mask = mask & (index.states["kind"] == KINDS[kind])
-    if source is not None:
-        labelled = memories.among("source", [clean(str(source))]) & memories["live"]
-        notes = memories["live"] & memories.among("source_id", [""])
-        in_use = set(distinct(memories["source"][notes]).tolist())
-        known = [label for label, code in memories.labels.items() if code in in_use]
-        sources = index.sources.by_id.values()
-        files, labels = named(source, sources, known, is_label=bool(labelled.any()))
-        labelled = memories.among("source", labels)
-        mask = mask & (labelled | memories.among("source_id", [file.id for file in files]))
-    return mask
+    mask = filter.narrowed(index.listed, index)
+    if status is not None:
+        mask = mask & (index.shown_statuses == STATUSES.index(status))
+    return [item(index, slot) for slot in sorted(np.flatnonzero(mask).tolist(), key=order)[page]]
 
 
 def latest_turns(index: Index, conversation: str | None, count: int) -> list[int]:
     """Oldest first."""
     slots = index.memories.with_facet(facets.conversation(conversation))
-    slots = slots[~index.states["dropped"][slots]]
-    return [int(slot) for slot in slots[np.argsort(index.memories["index"][slots])[-count:]]]
+    slots = slots[index.states["status"][slots] != STATUSES.index("deleted")]
+    return [int(slot) for slot in slots[np.argsort(index.memories["order"][slots])[-count:]]]
 
 
 def _each(arcs: Arcs) -> list[tuple[int, int, int]]:

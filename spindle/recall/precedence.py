@@ -6,12 +6,13 @@ import numpy as np
 
 from spindle.language import facets
 from spindle.language.claims import compare, overtakes
-from spindle.recall.arrays import Floats, Ints, best_of, hashed
+from spindle.recall.arrays import Floats, Ints, Mask, best_of, hashed
 from spindle.recall.index import Index
 from spindle.recall.index.field import Field
 from spindle.recall.index.states import KINDS
 from spindle.recall.similarity import Match
 from spindle.store.edges import DISTINCT
+from spindle.store.lifecycle import successors
 from spindle.store.notes import may_update
 from spindle.tuning import Tuning
 
@@ -24,7 +25,7 @@ _CHALLENGERS = 10
 def weighed(standings: Floats, field: Field, index: Index, tuning: Tuning) -> Floats:
     """A merged copy keeps its own words and vector, and passes what they earn to its survivor."""
     states = index.states
-    survivors = states["survivor"][field.taken]
+    survivors = states["merged_into"][field.taken]
     copies = np.flatnonzero(survivors > 0)
     places = field.place(survivors[copies] - 1)
     np.maximum.at(standings, places[places >= 0], standings[copies[places >= 0]])
@@ -62,28 +63,52 @@ class Evidence:
         self.parts[:, old] *= keeps
 
 
-def age(evidence: Evidence, field: Field, index: Index, tuning: Tuning) -> None:
-    """Mark down what has faded or is superseded, and give the place of the latter to its heir."""
+def age(evidence: Evidence, later: Mask | None, field: Field, index: Index, tuning: Tuning) -> None:
+    """Mark down what has faded or is superseded, and give the place of the latter to its successor.
+
+    The `later` memories came after the time asked about, so they give way to what held then.
+    """
     birth = index.states["birth"][field.taken]
     spent = 1 - np.divide(index.energy(field.taken), birth, np.ones(len(birth)), where=birth > 0)
-    evidence.parts *= 1 - tuning.faded * spent * index.current[field.taken]
-    superseded = np.flatnonzero(index.states["heir"][field.taken] > 0)
+    evidence.parts *= 1 - tuning.faded * spent * index.unarchived[field.taken]
+    pointers = index.states["superseded_by"][field.taken]
+    superseded = np.flatnonzero(pointers > 0)
+    too_late: set[int] = set()
     for old in superseded[best_of(evidence.scores(superseded), _CHALLENGERS)].tolist():
-        for new in field.places(np.array([index.heir(int(field.slots[old]))])):
-            evidence.hand_on(old, new, 1)
-    evidence.parts[:, superseded] *= tuning.superseded
+        line = [slot := int(field.slots[old]), *successors(slot, index.replaced_by)]
+        if not (then := [each for each in line if later is None or not later[each]]):
+            continue
+        afterwards = field.places(np.array(line[line.index(then[-1]) + 1 :], np.int64)).tolist()
+        for holder in field.places(np.array(then[-1:])):
+            for other in (old, *afterwards):
+                evidence.hand_on(other, holder, 1)
+        too_late.update(afterwards)
+    if later is not None:
+        superseded = superseded[~later[pointers[superseded] - 1]]
+    evidence.parts[:, list(too_late.union(superseded.tolist()))] *= tuning.superseded
 
 
 def newer_first(
-    evidence: Evidence, rivals: Ints, question: str, match: Match, index: Index, tuning: Tuning
+    evidence: Evidence,
+    rivals: Ints,
+    too_late: Mask | None,
+    question: str,
+    match: Match,
+    index: Index,
+    tuning: Tuning,
 ) -> None:
     """Among the best notes, one that may be the update of another goes ahead of it. This covers
-    the time before a night has compared them, and the pairs of which it was not sure."""
+    the time before a night has compared them, and the pairs of which it was not sure.
+
+    One that is `too_late` for the time asked about goes behind it instead.
+    """
     memories, states, words = index.memories, index.states, match.words
     best = match.field.slots[rivals]
     place = dict(zip(best.tolist(), rivals.tolist(), strict=True))
     is_claim = ~np.isin(states["kind"][best], (KINDS["passage"], KINDS["summary"]))
-    notes = best[is_claim & (states["heir"][best] == 0) & ~memories["asks"][best]][:_CHALLENGERS]
+    notes = best[is_claim & (states["superseded_by"][best] == 0) & ~memories["asks"][best]][
+        :_CHALLENGERS
+    ]
     contested = set(notes[:_CONTESTED].tolist())
     rows = {slot: memories.row(slot) for slot in notes.tolist()}
     said = sorted(
@@ -107,8 +132,11 @@ def newer_first(
             question=question,
             kept_apart=states.of(later["id"]).settled,
         ):
-            evidence.hand_on(place[old], place[new], tuning.overtaken)
-            contested.add(new)
+            if too_late is not None and too_late[new] and not too_late[old]:
+                evidence.hand_on(place[new], place[old], tuning.overtaken)
+            else:
+                evidence.hand_on(place[old], place[new], tuning.overtaken)
+                contested.add(new)
 
 
 def _are_distinct(old: int, new: int, index: Index) -> bool:

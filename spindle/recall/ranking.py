@@ -9,10 +9,13 @@ from itertools import starmap
 
 import numpy as np
 
+from spindle.language.detect import is_vietnamese
 from spindle.recall import lookup
 from spindle.recall.activation import Spread
 from spindle.recall.arrays import Floats, Ints, Mask, best_groups, best_of
+from spindle.recall.history import said_later
 from spindle.recall.index import Index
+from spindle.recall.index.field import Field
 from spindle.recall.precedence import Evidence, age, newer_first
 from spindle.recall.request import Request
 from spindle.recall.similarity import Match
@@ -33,18 +36,17 @@ class Candidates:
 
 
 def eligible(request: Request, index: Index) -> Mask:
-    memories = index.memories
-    mask = index.listed if request.deep else index.current
-    mask = lookup.narrowed(mask, index, request.kind, request.source)
+    """Return a mask of the memories that could be hits."""
+    if request.deep:
+        mask = index.listed
+    elif request.unasked:
+        mask = index.current
+    else:
+        mask = index.searchable
+    mask = request.filter.narrowed(mask, index)
     if request.without:
         mask = mask.copy()
         mask[list(request.without)] = False
-    if request.since or request.before:
-        when = np.where(np.isnan(memories["at"]), memories["stored_at"], memories["at"])
-        if request.since:
-            mask = mask & (when >= request.seconds(request.since))
-        if request.before:
-            mask = mask & (when < request.seconds(request.before))
     return mask
 
 
@@ -67,11 +69,14 @@ def hits(
     evidence = Evidence(similarity, activation, alpha)
     nudge = 1e-9 * found.relative  # orders what scores alike, and leaves out what is filtered
     if request.deep:
-        evidence.parts[:, ~index.current[field.taken]] *= tuning.archived
+        evidence.parts[:, ~index.unarchived[field.taken]] *= tuning.archived
     if index.states:
-        age(evidence, field, index, tuning)
+        later = said_later(request, index, vietnamese=is_vietnamese(request.question))
+        age(evidence, later, field, index, tuning)
         rivals = best_of(evidence.scores() + nudge, _RIVALS)
-        newer_first(evidence, rivals, request.question, match, index, tuning)
+        newer_first(evidence, rivals, later, request.question, match, index, tuning)
+        if not request.deep:
+            nudge[_needless(evidence.scores() + nudge, field, index, tuning)] = -np.inf
     scores, (similarity, activation) = evidence.scores(), evidence.parts
     results = []
     step = cache(partial(lookup.step, index))  # paths share their first steps
@@ -98,3 +103,10 @@ def hits(
         )
         results.append(hit)
     return results
+
+
+def _needless(scores: Floats, field: Field, index: Index, tuning: Tuning) -> Mask:
+    """Return a mask of the faded memories that answer clearly worse than a live one."""
+    faded = index.states["faded"][field.taken]
+    best_live = scores.max(where=~faded, initial=0)
+    return np.asarray(faded & (scores < tuning.faded_answer * best_live))

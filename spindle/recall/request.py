@@ -4,10 +4,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Flag, auto
 from numbers import Integral, Real
-from pathlib import Path
 
 from spindle.errors import InvalidInput
-from spindle.store.items import TIERS, require_one_of
+from spindle.recall.filters import Filter
 
 LONGEST_QUESTION = 20_000  # characters
 
@@ -30,10 +29,8 @@ class Request:
     alpha: float
     min_score: float
     deep: bool = False
-    kind: str | None = None
-    source: str | Path | None = None
-    since: datetime | None = None
-    before: datetime | None = None
+    unasked: bool = False  # for advice, which leaves out what has faded
+    filter: Filter = field(default_factory=Filter)
     conversation: str | None = None
     channels: Channel = Channel.ALL
     without: tuple[int, ...] = ()  # slots that can be no hit
@@ -51,11 +48,3 @@ class Request:
         for name in ("alpha", "min_score"):
             if not isinstance(value := getattr(self, name), Real) or not 0 <= float(value) <= 1:
                 raise InvalidInput(f"{name} should be between 0 and 1, not {value!r}.")
-        for name in ("since", "before"):
-            if not isinstance(value := getattr(self, name), datetime | None):
-                raise InvalidInput(f"{name} should be a datetime, not {value!r}.")
-        require_one_of("kind", self.kind, TIERS)
-
-    def seconds(self, moment: datetime) -> float:
-        """A time that names no zone is in the user's."""
-        return (moment if moment.tzinfo else moment.replace(tzinfo=self.now.tzinfo)).timestamp()

@@ -65,10 +65,10 @@ def _with_company(slots: Ints, others: Ints, index: Index) -> Field:
     beside = [runs_on(slots, way, index.graph)[1] for way in (NEXT, NEXT_BACK)]
     slots = np.concatenate([slots, *beside])
     if states:
-        survivors = states["survivor"][slots]
+        survivors = states["merged_into"][slots]
         slots = np.r_[slots, survivors[survivors > 0] - 1]
-        superseded = slots[states["heir"][slots] > 0][:_HEIRS]
-        slots = np.r_[slots, np.fromiter(map(index.heir, superseded.tolist()), np.int64)]
+        superseded = slots[states["superseded_by"][slots] > 0][:_HEIRS]
+        slots = np.r_[slots, np.fromiter(map(index.successor, superseded.tolist()), np.int64)]
     return Field(index.memories, index.graph, np.r_[slots, others])
 
 

@@ -89,7 +89,7 @@ def standing(match: Match, norms: Norms, index: Index, tuning: Tuning) -> Floats
     query, field = match.query, match.field
     total = norms.blended(match.cosine, match.words.scores, query.vector_share)
     if query.lift and index.has_turns:
-        total += _lifts(np.maximum(total, 0) * index.current[field.taken], field, tuning)
+        total += _lifts(np.maximum(total, 0) * index.unarchived[field.taken], field, tuning)
     for cue in query.cues:
         total[field.places(cue.slots)] += cue.weight
     return total

@@ -46,7 +46,7 @@ def _fading(birth: float, loss: float, description: str) -> Any:
 
 
 class EnergySettings(Section):
-    """By kind. At no energy a memory is archived, and an association is cut."""
+    """By kind. At no energy a memory fades, and an association is cut."""
 
     fact: Fading = _fading(100, 0.03, "Configuration and conventions")
     decision: Fading = _fading(100, 0.03, "What was decided")
@@ -72,14 +72,12 @@ class NightSettings(Section):
     at: time = Field(time(3), description="When `spindle serve` runs it, in `timezone`")
     inbox_full: int = Field(200, ge=1, description="So many new notes and turns bring it forward")
     summary_of: int = Field(8, ge=2, description="So many episodes, or summaries, get a summary")
-    orphan_days: float = Field(
-        90, gt=0, description="An unlinked memory, unused so long, is archived"
-    )
+    orphan_days: float = Field(90, gt=0, description="An unlinked memory, unused so long, fades")
     archive_days: float = Field(
-        365, gt=0, description="What was only observed is deleted after so long in the archive"
+        365, gt=0, description="Small talk is deleted after so long in the archive"
     )
     retention_days: float | None = Field(
-        None, gt=0, description="The same for what was stored on purpose; unset keeps it for good"
+        None, gt=0, description="The same for all else that faded or was archived; unset keeps it"
     )
     undo_days: float = Field(30, gt=0, description="How long a night can be undone")
 

@@ -12,6 +12,7 @@ from spindle.language.wordlists import wordlist
 from spindle.language.work import subject
 from spindle.sleep.draft import WHEN, Draft, Note
 from spindle.sleep.overlay import Places
+from spindle.store import lifecycle
 from spindle.store.edges import Edge
 from spindle.store.states import IS_CURRENT
 
@@ -86,9 +87,7 @@ def _reach(milestone: str, tasks: Candidates, draft: Draft) -> None:
             with draft.editing(
                 "closed", task, "a milestone names the same work", milestone
             ) as edit:
-                edit.set(
-                    state, done=True, restored_at=draft.notes[milestone]["stored_at"].timestamp()
-                )
+                lifecycle.close(edit, state, draft.notes[milestone]["stored_at"].timestamp())
 
 
 def _begin(task: str, milestones: Candidates, draft: Draft) -> None:

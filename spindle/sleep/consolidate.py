@@ -17,9 +17,11 @@ from spindle.settings import Settings
 from spindle.sleep.chains import chain
 from spindle.sleep.draft import Draft, Note
 from spindle.sleep.lookalikes import lookalikes
-from spindle.store.edges import Edge, handed_over
-from spindle.store.notes import OBSERVED, REMEMBERED, may_update, note_vectors
-from spindle.store.states import IS_ACTIVE, State
+from spindle.store import lifecycle
+from spindle.store.edges import Edge
+from spindle.store.notes import BY_USER, is_by_user, may_update, note_vectors
+from spindle.store.schemas import NOTE
+from spindle.store.states import status_is
 from spindle.working.router import is_chatter
 
 _AKIN = 0.65  # the cosine from which two lasting notes are associated
@@ -36,29 +38,28 @@ def consolidate(draft: Draft, settings: Settings) -> None:
     for id in fresh:
         if _is_prunable(id, draft):
             with draft.editing("pruned", id, "small talk, with nothing to remember") as edit:
-                edit.set(draft.state(id), settled=True, pruned=True, archived_at=draft.moment)
+                lifecycle.archive(edit, draft.state(id), draft.moment, as_chatter=True)
         else:
             _settle(id, near.get(id, {}), draft, settings)
     chain(fresh, draft)
 
 
 _IS_CLAIM = (
-    IS_ACTIVE
+    status_is("active")
     & (pl.col("kind") != "summary")
-    & pl.col("extractor").is_in([REMEMBERED, OBSERVED])
+    & BY_USER
     & ~pl.col("facets").list.contains(facets.QUESTION)
 )
 
 
 def is_claim(id: str, draft: Draft) -> bool:
-    """A current statement by a user, which another could restate or replace. `_IS_CLAIM` says
+    """A statement by a user, faded or not, which another could restate or replace. `_IS_CLAIM` says
     the same of all notes at once."""
     note, state = draft.notes[id], draft.state(id)
     return (
         state.status == "active"
-        and state.stands_alone
         and state.kind != "summary"
-        and note["extractor"] in (REMEMBERED, OBSERVED)
+        and is_by_user(note)
         and facets.QUESTION not in note["facets"]
     )
 
@@ -74,7 +75,7 @@ def _near(claims: list[str], draft: Draft) -> dict[str, dict[str, float]]:
 
 def _is_prunable(id: str, draft: Draft) -> bool:
     note, state = draft.notes[id], draft.state(id)
-    if note["extractor"] == REMEMBERED or state.kind != "episode" or state.status != "active":
+    if note["stored_as"] == NOTE or state.kind != "episode" or state.status != "active":
         return False
     if state.pinned or state.confirmed or note["detail"] or not is_chatter(note["text"]):
         return False
@@ -87,7 +88,7 @@ def _is_prunable(id: str, draft: Draft) -> bool:
 
 
 def _settle(id: str, near: dict[str, float], draft: Draft, settings: Settings) -> None:
-    rivals = dict.fromkeys(map(draft.heir, near)) if is_claim(id, draft) else {}
+    rivals = dict.fromkeys(map(draft.successor, near)) if is_claim(id, draft) else {}
     verdicts = {
         other: verdict
         for other in rivals
@@ -155,7 +156,7 @@ def merged(id: str, other: str, reason: str, draft: Draft) -> bool:
 
     def assets(each: str) -> set[object]:
         note = draft.notes[each]
-        held = {note["key"], note["detail"], note["extractor"] == REMEMBERED}
+        held = {note["key"], note["detail"], note["stored_as"] == NOTE}
         return held - {None, False}
 
     survivor, copy = (other, id) if assets(id) <= assets(other) else (id, other)
@@ -163,16 +164,8 @@ def merged(id: str, other: str, reason: str, draft: Draft) -> bool:
         return False
     kept, gone = draft.state(survivor), draft.state(copy)
     with draft.editing("merged", copy, reason, survivor) as edit:
-        edit.set(gone, settled=True, merged_into=survivor)
-        edit.set(kept, confirmed=kept.confirmed + gone.confirmed)
-        edit.set(kept, settled=True, pinned=kept.pinned or gone.pinned, kind=_lasting(kept, gone))
-        for edge in draft.touching(copy):
-            if edge.relation == "supersedes" and edge.tail == copy and edge.head != survivor:
-                edit.edges.append((None, edge._replace(tail=survivor)))
-                edit.set(draft.state(edge.head), superseded_by=survivor)
-        for state in draft.copies_of(copy) if gone.settled else ():
-            edit.set(state, merged_into=survivor)
-        edit.edges += [(None, edge) for edge in handed_over(draft.touching(copy), copy, survivor)]
+        copies = draft.copies_of(copy) if gone.settled else []
+        lifecycle.merge(edit, gone, kept, draft.touching(copy), draft.state, copies)
     if (gone.restored_at or 0) > (kept.restored_at or 0):
         with draft.editing("renewed", survivor, "it was said again") as edit:
             edit.set(draft.state(survivor), restored_at=gone.restored_at)
@@ -184,19 +177,8 @@ def superseded(earlier: str, later: str, reason: str, draft: Draft) -> bool:
     if old.pinned or old.superseded_by or draft.was_undone("superseded", earlier, later):
         return False
     with draft.editing("superseded", earlier, reason, later) as edit:
-        edit.set(old, superseded_by=later)
-        edit.set(new, kind=_lasting(new, old))
-        edges = [
-            Edge(later, "supersedes", earlier),
-            *handed_over(draft.touching(earlier), earlier, later),
-        ]
-        edit.edges += [(None, edge) for edge in edges]
+        lifecycle.supersede(edit, old, new, draft.touching(earlier), made_by="rule")
     return True
-
-
-def _lasting(state: State, replaced: State) -> str:
-    """An episode that stands in for a fact must not fade in a month."""
-    return replaced.kind if state.kind == "episode" else state.kind
 
 
 def _associations(

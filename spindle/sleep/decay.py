@@ -1,4 +1,5 @@
-"""What was used regains its energy. What has none left is archived, and in time deleted."""
+"""What was used regains its energy, and what has none left fades. Only chatter is deleted in time,
+unless the user has set a retention."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,12 +9,13 @@ import polars as pl
 from spindle.energy import Ageing, with_use
 from spindle.settings import EnergySettings, Fading, NightSettings, Settings
 from spindle.sleep.draft import Draft
-from spindle.store.edges import FADES, Key
-from spindle.store.notes import REMEMBERED
-from spindle.store.states import IS_ACTIVE, IS_ARCHIVED, STANDS_ALONE, State
+from spindle.store import lifecycle
+from spindle.store.edges import FADES, MAY_UPDATE, Key
+from spindle.store.states import IS_FADED, STANDS_ALONE, State, status_is
 from spindle.store.usage import Use
 
 _CAN_BE_ORPHANS = ("project", "task", "episode", "solution")
+_IS_KEPT = status_is("active", "done", "superseded")
 
 
 def decay(draft: Draft, uses: Sequence[Use], settings: Settings) -> None:
@@ -21,12 +23,12 @@ def decay(draft: Draft, uses: Sequence[Use], settings: Settings) -> None:
     ageing = Ageing(draft.in_use, draft.moment)
     _reinforce(uses, draft)
     _cut_spent_associations(draft, ageing, settings.energy)
-    _archive(draft, ageing, settings)
+    _fade(draft, ageing, settings)
     _delete(draft, ageing, settings.night)
 
 
 def _reinforce(uses: Sequence[Use], draft: Draft) -> None:
-    """An archived memory is not revived by a deep recall, which finds much that nobody wanted."""
+    """A faded or archived memory is not revived by being found, since much is found in passing."""
     recalled: dict[str, float] = defaultdict(float)
     walked: dict[Key, float] = defaultdict(float)
     for use in uses:
@@ -36,7 +38,8 @@ def _reinforce(uses: Sequence[Use], draft: Draft) -> None:
             walked |= {key: max(walked[key], use.at) for key in path}
     for id, moment in recalled.items():
         state = draft.state(id)
-        if id in draft.notes and state.archived_at is None and moment > (state.restored_at or 0):
+        is_live = state.status != "archived" and not state.faded
+        if id in draft.notes and is_live and moment > (state.restored_at or 0):
             with draft.editing("reinforced", id, "it was recalled") as edit:
                 edit.set(state, restored_at=moment)
     for key, moment in walked.items():
@@ -59,13 +62,12 @@ def _cut_spent_associations(draft: Draft, ageing: Ageing, rates: EnergySettings)
             edit.edges.append((edge, None))
 
 
-def _archive(draft: Draft, ageing: Ageing, settings: Settings) -> None:
-    is_open_task = (pl.col("kind") == "task") & IS_ACTIVE
+def _fade(draft: Draft, ageing: Ageing, settings: Settings) -> None:
+    is_open_task = (pl.col("kind") == "task") & status_is("active")
+    days = _days_since(pl.col("restored_at").fill_null(0), ageing)
     notes = (
-        draft.where(STANDS_ALONE, ~IS_ARCHIVED, ~pl.col("pinned"), ~is_open_task)
-        .select(
-            "id", "kind", "covered", days=_days_since(pl.col("restored_at").fill_null(0), ageing)
-        )
+        draft.where(_IS_KEPT, ~IS_FADED, ~pl.col("pinned"), ~is_open_task)
+        .select("id", "kind", "covered", days=days)
         .collect()
     )
     spent = pl.any_horizontal(
@@ -82,26 +84,49 @@ def _archive(draft: Draft, ageing: Ageing, settings: Settings) -> None:
         pl.col("days") >= settings.night.orphan_days
     )
     lonely = is_unused & ~_is_an_end_of(draft.edges.frame())
-    for id, days, is_spent in notes.filter(spent | lonely).select("id", "days", spent=spent).rows():
+    due = notes.filter(spent | lonely).select("id", "days", spent=spent)
+    faded = set(draft.ids(_IS_KEPT, IS_FADED))
+    archived = set(draft.states.frame().filter(~_IS_KEPT).select("id").collect()["id"])
+    needed = _corrections(draft, leaving={*due["id"], *faded}, gone=archived)
+    for id, unused, is_spent in due.filter(~pl.col("id").is_in(needed)).rows():
         how = "not recalled" if is_spent else "linked to nothing, and unused"
-        with draft.editing("archived", id, f"{how} for {days:.0f} days") as edit:
-            edit.set(draft.state(id), archived_at=draft.moment)
+        with draft.editing("archived", id, f"{how} for {unused:.0f} days") as edit:
+            lifecycle.fade(edit, draft.state(id), draft.moment)
+    for id in sorted(needed & faded):
+        with draft.editing("revived", id, "it may correct a memory that has not faded") as edit:
+            edit.set(draft.state(id), faded_at=None)
 
 
 def _delete(draft: Draft, ageing: Ageing, night: NightSettings) -> None:
-    # Stored, confirmed or linked by a user, and not merely observed.
-    is_deliberate = (
-        (pl.col("extractor") == REMEMBERED)
-        | (pl.col("confirmed") > 0)
-        | _is_an_end_of(draft.edges.frame().filter(made_by="user"))
-    )
-    limit = pl.when(is_deliberate).then(night.retention_days).otherwise(night.archive_days)
-    archive = draft.where(STANDS_ALONE, IS_ARCHIVED, ~pl.col("pinned"))
-    waited = archive.select("id", days=_days_since(pl.col("archived_at"), ageing), limit=limit)
-    for id, days, _ in waited.collect().filter(pl.col("days") >= pl.col("limit")).rows():
+    limit = pl.when("pruned").then(night.archive_days).otherwise(night.retention_days)
+    since = pl.coalesce("archived_at", "faded_at")
+    archive = draft.where(STANDS_ALONE, since.is_not_null(), ~pl.col("pinned"))
+    waited = archive.select("id", days=_days_since(since, ageing), limit=limit).collect()
+    if (due := waited.filter(pl.col("days") >= pl.col("limit"))).is_empty():
+        return
+    gone = set(draft.states.frame().filter(~STANDS_ALONE).select("id").collect()["id"])
+    needed = _corrections(draft, leaving=set(due["id"]), gone=gone)
+    for id, days, _ in due.filter(~pl.col("id").is_in(needed)).rows():
         with draft.editing("deleted", id, f"{days:.0f} days in the archive") as edit:
             for each in (draft.state(id), *draft.copies_of(id)):
                 edit.set(each, dropped_at=draft.moment)
+
+
+def _corrections(draft: Draft, leaving: set[str], gone: set[str]) -> set[str]:
+    """Return those of the `leaving` memories that correct, or may correct, one that stays.
+
+    Without them the older statement would stand alone, as if it were current.
+    """
+    edges = draft.edges.frame().filter(
+        pl.col("relation").is_in(["supersedes", MAY_UPDATE]), ~pl.col("head").is_in(gone)
+    )
+    pairs = edges.select("tail", "head").collect()
+    left = set(leaving)
+    while needed := set(
+        pairs.filter(pl.col("tail").is_in(left), ~pl.col("head").is_in(left))["tail"]
+    ):
+        left -= needed
+    return leaving - left
 
 
 def _days_since(moments: pl.Expr, ageing: Ageing) -> pl.Expr:

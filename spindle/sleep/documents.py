@@ -19,11 +19,11 @@ _AT_ONCE = 200  # documents whose text is held
 
 def summarize_documents(draft: Draft, settings: Settings, embedder: Embedder) -> None:
     paths = dict(draft.rows("sources", ["id", "path"], status=["active"]).iter_rows())
-    passages = draft.rows("nodes", ["id", "document", "index"], source_id=paths.keys())
+    passages = draft.rows("nodes", ["id", "document", "position"], source_id=paths.keys())
     documents = (
         passages.filter(pl.len().over("document") >= settings.night.summary_of)
         .group_by("document")
-        .agg(pl.col("id").sort_by("index", maintain_order=True))
+        .agg(pl.col("id").sort_by("position", maintain_order=True))
         .sort("document")
     )
     if documents.is_empty():

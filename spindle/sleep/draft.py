@@ -16,23 +16,26 @@ import polars as pl
 from spindle.energy import with_use
 from spindle.errors import SpindleError
 from spindle.sleep.overlay import ById, Edges, Places
+from spindle.store import lifecycle
 from spindle.store.edges import Edge, edge_fields
 from spindle.store.edits import Edit
-from spindle.store.inbox import Entry, node_rows
+from spindle.store.filing import InTables, NewRows, new_rows
+from spindle.store.inbox import node_rows
 from spindle.store.journal import read_journal, read_runs
-from spindle.store.schemas import Table
+from spindle.store.schemas import ORDER, Table
 from spindle.store.scope import Scope
 from spindle.store.snapshot import Snapshot
-from spindle.store.states import State
+from spindle.store.states import State, status_is
 
 Note = dict[str, Any]
 T = TypeVar("T")
 
-WHEN = ("at", "index", "id")  # notes sort by these
+WHEN = (pl.col("at"), ORDER, pl.col("id"))  # notes sort by these
 
 _NOTE = (
     *("id", "text", "detail", "key", "author", "source", "at", "stored_at", "told_start"),
-    *("whole", "index", "facets", "extractor", "title", "model", "prompt"),
+    *("whole", "position", "sequence", "level", "facets", "title", "model", "prompt"),
+    *("stored_as", "role", "summarizes", "imported_from"),
 )
 
 
@@ -44,15 +47,16 @@ class Draft:
         self.edits: list[Edit] = []
         self.rewritten: dict[str, Note] = {}  # the new columns of summaries that a model wrote
         self.notes = ById[Note](snapshot.rows("nodes", _NOTE, source_id=None), dict, dict)
-        self.states = ById[State](snapshot.rows("states", State._fields), State, State._asdict)
+        states = snapshot.rows("states", ["status", *State._fields])
+        self.states = ById[State](states, State.of_row, State.as_row)
         # All but ingestion's.
         self.edges = Edges(edge_fields(snapshot.rows("edges", Edge._fields, source_id=None)))
         self._scope = scope
         self._before: dict[str, State | None] = {}  # the states that the night has changed
         self._merged: dict[str, list[str]] = defaultdict(list)  # by the night, into each survivor
         self.entries = scope.inbox.pending(snapshot.commit)
-        for entry in self.entries:
-            self._take_in(entry)
+        self._take_in(new_rows(self.entries, InTables(snapshot)))
+        self.in_use = with_use(self.in_use, (entry.stored_at for entry in self.entries))
         undone = [run.id for run in read_runs(snapshot) if run.status == "undone"]
         self._undone = {
             (e.action, *sorted(filter(None, (e.id, e.other))))
@@ -73,14 +77,14 @@ class Draft:
         )
 
     def covers(self) -> pl.LazyFrame:
-        """Each memory (`id`) under a summary that is not deleted, with that `summary` and its
-        `extractor`."""
-        summaries = self.where(pl.col("kind") == "summary", pl.col("dropped_at").is_null())
+        """Each memory (`id`) under a summary that is not deleted, with that `summary` and what it
+        `summarizes`."""
+        summaries = self.where(pl.col("kind") == "summary", ~status_is("deleted"))
         return (
             self.edges.frame()
             .filter(pl.col("relation") == "summary_of", pl.col("made_by") != "user")
             .select(id="head", summary="tail")
-            .join(summaries.select("extractor", summary="id"), on="summary")
+            .join(summaries.select("summarizes", summary="id"), on="summary")
         )
 
     def state(self, id: str) -> State:
@@ -95,16 +99,14 @@ class Draft:
         ever = [*(ids[place] for place in sorted(self._survivors.of(id))), *self._merged[id]]
         return [state for state in map(self.state, ever) if state.merged_into == id]
 
-    def heir(self, id: str) -> str:
-        """The memory that stands in this one's place today, which may be itself."""
-        seen = {id}
-        while (on := self.state(id).merged_into or self.state(id).superseded_by) and on not in seen:
-            seen.add(id := on)
-        return id
+    def successor(self, id: str) -> str:
+        """Return the memory that stands in this one's place today, which may be itself."""
+        return lifecycle.successor(id, lambda each: self.state(each).replaced_by)
 
     def when(self, id: str) -> tuple[datetime, int, str]:
         """Its values of `WHEN`."""
-        return self.notes[id]["at"], self.notes[id]["index"], id
+        note = self.notes[id]
+        return note["at"], note["sequence"] or note["position"] or 0, id
 
     def touching(self, id: str, *relations: str) -> list[Edge]:
         return [e for e in self.edges.touching(id) if not relations or e.relation in relations]
@@ -163,13 +165,10 @@ class Draft:
     def _survivors(self) -> Places:
         return Places(self.states.stored["merged_into"])
 
-    def _take_in(self, entry: Entry) -> None:
-        for node in entry.nodes:
+    def _take_in(self, rows: NewRows) -> None:
+        for node in rows.nodes:
             self.notes[node["id"]] = dict.fromkeys(_NOTE) | node
-        for state in entry.states:
+        for state in rows.states:
             self.states[state.id] = state
-        for id, patch in entry.patches.items():
-            self.states[id] = self.state(id)._replace(**patch)
-        for edge in entry.edges:
+        for edge in rows.edges:
             self.edges.put(edge)
-        self.in_use = with_use(self.in_use, [entry.stored_at])

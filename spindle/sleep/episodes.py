@@ -15,7 +15,7 @@ from spindle.sleep.draft import Draft
 from spindle.sleep.extract import Voice, extract
 from spindle.sleep.summaries import SUMMARIES, TURNS, Summary, add_summaries, named_by
 from spindle.store.naming import short_label
-from spindle.store.notes import OBSERVED, RELAYED
+from spindle.store.schemas import TURN
 from spindle.store.states import STANDS_ALONE
 
 _TURNING_POINTS = {"milestone": "Milestones", "decision": "Decisions", "task": "Tasks"}
@@ -23,7 +23,7 @@ _TURNING_POINTS = {"milestone": "Milestones", "decision": "Decisions", "task": "
 TOLD = ("episode", "solution", *_TURNING_POINTS)
 _TURNING_WEIGHT, _RELAYED_WEIGHT = 2, 0.6
 _LINE = 200
-_IS_OF_EPISODES = pl.col("extractor").is_in([TURNS, SUMMARIES])
+_IS_OF_EPISODES = pl.col("summarizes").is_in([TURNS, SUMMARIES])
 
 
 def take_snapshots(draft: Draft, settings: Settings, embedder: Embedder) -> None:
@@ -44,9 +44,9 @@ def summarize_episodes(draft: Draft, settings: Settings, embedder: Embedder) -> 
 
     loose = _loose(draft, _IS_OF_EPISODES)
     for level in count(1):
-        if all(draft.notes[id]["index"] < level for id in loose):
+        if all(draft.notes[id]["level"] < level for id in loose):
             return
-        peers = [id for id in loose if draft.notes[id]["index"] == level]
+        peers = [id for id in loose if draft.notes[id]["level"] == level]
         full = [run for run in _runs(sorted(peers, key=draft.when), size) if len(run) == size]
         higher = [_of_summaries(run, draft, settings.zone) for run in full]
         if add_summaries(higher, draft, embedder):
@@ -62,7 +62,7 @@ def _loose(draft: Draft, *conditions: pl.Expr) -> list[str]:
 
 def _conversations(draft: Draft) -> list[list[str]]:
     """The loose turns and events of each."""
-    is_turn = pl.col("extractor").is_in([OBSERVED, RELAYED]) & (pl.col("whole") == pl.col("id"))
+    is_turn = (pl.col("stored_as") == TURN) & (pl.col("whole") == pl.col("id"))
     found = defaultdict(list)
     for id in _loose(draft, is_turn | (pl.col("kind") == "episode")):
         found[draft.notes[id]["source"]].append(id)
@@ -94,7 +94,7 @@ def _of_turns(turns: Sequence[str], draft: Draft, zone: tzinfo) -> Summary:
             _TURNING_WEIGHT
             if note["id"] in points
             else _RELAYED_WEIGHT
-            if note["extractor"] == RELAYED
+            if note["role"] not in (None, "user")
             else 1,
         )
         for note in told
@@ -110,7 +110,12 @@ def _of_turns(turns: Sequence[str], draft: Draft, zone: tzinfo) -> Summary:
     return Summary(
         TURNS,
         turns,
-        ", ".join(filter(None, (source and short_label(source), _days(times, zone)))),
+        ", ".join(
+            filter(
+                None,
+                (source and short_label(source, notes[0]["imported_from"]), _days(times, zone)),
+            )
+        ),
         extract(voices),
         f"a snapshot of {len(turns)} turns" if points else f"{len(turns)} episodes gathered",
         times,
@@ -127,7 +132,7 @@ def _of_turns(turns: Sequence[str], draft: Draft, zone: tzinfo) -> Summary:
 def _of_summaries(ids: Sequence[str], draft: Draft, zone: tzinfo) -> Summary:
     notes = [draft.notes[id] for id in ids]
     times = [note[end] for note in notes for end in ("told_start", "at")]
-    level = notes[0]["index"] + 1
+    level = notes[0]["level"] + 1
     return Summary(
         SUMMARIES,
         ids,

@@ -8,14 +8,13 @@ from datetime import datetime, timedelta
 from spindle.ids import make_id
 from spindle.models.embedder import Embedder
 from spindle.sleep.draft import Draft
+from spindle.store import lifecycle
 from spindle.store.edges import Edge
 from spindle.store.notes import note_row
 from spindle.store.passages import with_context
+from spindle.store.schemas import SUMMARY
 
-# Its `extractor`.
-TURNS, SUMMARIES, DOCUMENT, TOPIC = (
-    f"night: {of}" for of in ("turns", "summaries", "document", "topic")
-)
+TURNS, SUMMARIES, DOCUMENT, TOPIC = "turns", "summaries", "document", "topic"  # what one summarizes
 _CONCEPTS = 5
 
 
@@ -53,9 +52,8 @@ def add_summaries(summaries: Sequence[Summary], draft: Draft, embedder: Embedder
         born = max((state.restored_at or 0) for state in members) or draft.moment
         with draft.editing("summarized", id, summary.reason) as edit:
             edit.relies_on = summary.members
-            edit.set(
-                draft.state(id), kind="summary", restored_at=born, archived_at=None, dropped_at=None
-            )
+            state = edit.set(draft.state(id), kind="summary", dropped_at=None)
+            lifecycle.revive(edit, state, born)
             if id not in draft.notes:  # else it was withdrawn, and what it covered is back
                 edit.node = _row(id, summary, draft.now) | {"vector": vector}
             edit.edges += [(None, Edge(id, "summary_of", member)) for member in summary.members]
@@ -89,8 +87,9 @@ def _row(id: str, summary: Summary, now: datetime) -> dict[str, object]:
         title=summary.title,
         source=summary.source,
         detail=summary.detail,
-        index=summary.level,
-        extractor=summary.of,
+        stored_as=SUMMARY,
+        level=summary.level,
+        summarizes=summary.of,
         told_start=first,
         told_end=last and last + timedelta(seconds=1),
     )

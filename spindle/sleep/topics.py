@@ -27,7 +27,7 @@ def summarize_topics(draft: Draft, embedder: Embedder) -> None:
     for id in _outdated(draft):
         withdraw(id, "a memory in it was superseded", draft)
         members = [edge.head for edge in draft.touching(id, "summary_of") if edge.tail == id]
-        news |= {*members, *map(draft.heir, members)}
+        news |= {*members, *map(draft.successor, members)}
     if not (news := _free(news, draft)):
         return
     naming = _namers(news, draft)
@@ -58,7 +58,7 @@ def _outdated(draft: Draft) -> list[str]:
         .join(replaced, left_on="head", right_on="id", how="semi")
     )
     tails = over.select("tail").collect()["tail"].implode()
-    return draft.ids(pl.col("extractor") == TOPIC, STANDS_ALONE, pl.col("id").is_in(tails))
+    return draft.ids(pl.col("summarizes") == TOPIC, STANDS_ALONE, pl.col("id").is_in(tails))
 
 
 def _free(ids: Collection[str], draft: Draft) -> set[str]:
@@ -69,7 +69,7 @@ def _free(ids: Collection[str], draft: Draft) -> set[str]:
     unfit = draft.states.frame().filter(among, ~(_IS_CLUSTERED & IS_CURRENT))
     notes = draft.states.frame().filter(among, pl.col("kind") != "passage")
     covers = draft.covers().filter(among)
-    taken = [covers.filter(extractor=TOPIC), covers.join(notes, on="id", how="anti")]
+    taken = [covers.filter(summarizes=TOPIC), covers.join(notes, on="id", how="anti")]
     return set(ids) - set(pl.concat(each.select("id") for each in (unfit, *taken)).collect()["id"])
 
 

@@ -58,15 +58,18 @@ def undo(scope: Scope, id: str | None, now: datetime, settings: NightSettings) -
 
 
 def _undoable(runs: Sequence[Run], id: str | None, now: datetime, settings: NightSettings) -> Run:
-    """A later night that changed nothing does not stand in the way."""
-    telling = [run for run in runs if run.status == "done" and any(run.counts.values())]
-    if id is None and not telling:
+    """With no id it is the latest that changed anything, even if that is undone, so that a call
+    which is tried again takes back no second night. One that changed nothing is passed over."""
+    changing = [run for run in runs if any(run.counts.values())]
+    telling = [run for run in changing if run.status == "done"]
+    if id is None and not changing:
         raise NotFound("No night has changed anything that could be undone.")
-    run = telling[-1] if id is None else next((run for run in runs if run.id == id), None)
+    run = changing[-1] if id is None else next((run for run in runs if run.id == id), None)
     if run is None:
         raise NotFound(f"No night has the id {id!r}. `spindle list runs` shows them.")
     if run.status == "undone":
-        raise SpindleError(f"Night {run.id} is undone already.")
+        further = f" To go further back, undo {telling[-1].id}." if telling else ""
+        raise NotFound(f"Night {run.id} is undone already.{further}")
     if telling and runs.index(telling[-1]) > runs.index(run):
         raise SpindleError(f"A later night builds on this one. Undo {telling[-1].id} first.")
     if now - run.at > timedelta(days=settings.undo_days):

@@ -15,10 +15,11 @@ from spindle.models.node_vectors import embed_nodes
 from spindle.models.tokens import count_tokens
 from spindle.sleep.draft import Draft, Note
 from spindle.sleep.episodes import TOLD
-from spindle.sleep.summaries import DOCUMENT, SUMMARIES, TOPIC, TURNS
+from spindle.sleep.summaries import TURNS
 from spindle.store.edits import Edit
 from spindle.store.passages import as_line
-from spindle.store.states import IS_ACTIVE
+from spindle.store.schemas import SUMMARY
+from spindle.store.states import IS_CURRENT
 
 _LONGEST = 2000  # characters; three times what is asked for
 _SHORTEST_LINE = 400  # characters of each member; to fit, members are left out before it is less
@@ -29,17 +30,17 @@ def write_summaries(draft: Draft, model: Model, embedder: Embedder, wanted: pl.E
     """Those that are `wanted`, from the lowest level up, so that each is written from the best
     that there is. Returns those that it tried."""
     made_by = {"model": model.name, "prompt": model.prompts["summary"].version}
-    is_ours = pl.col("extractor").is_in([TURNS, SUMMARIES, DOCUMENT, TOPIC])
-    ids = draft.ids(is_ours, IS_ACTIVE, ~pl.col("pinned"), wanted)
+    is_ours = pl.col("stored_as") == SUMMARY
+    ids = draft.ids(is_ours, IS_CURRENT, ~pl.col("pinned"), wanted)
     notes = [draft.notes[id] for id in ids]
-    notes.sort(key=lambda note: (note["index"], note["id"]))
+    notes.sort(key=lambda note: (note["level"], note["id"]))
     new = {edit.id for edit in draft.edits if edit.node}
 
     def write(pair: tuple[Note, list[str]]) -> tuple[Note, str | None]:
         note, lines = pair
         return note, model.ask("summary", partial(_query, note["title"], lines)) if lines else None
 
-    for _, level in groupby(notes, lambda note: note["index"]):
+    for _, level in groupby(notes, lambda note: note["level"]):
         posed = ((note, _lines(note, draft)) for note in level)
         for note, text in model.each(write, posed):
             if text is None:
@@ -61,13 +62,13 @@ def _lines(summary: Note, draft: Draft) -> list[str]:
     """None, if a member has gone meanwhile."""
     edges = draft.touching(summary["id"], "summary_of")
     ids = [e.head for e in edges if e.tail == summary["id"] and e.made_by != "user"]
-    if summary["extractor"] == TURNS:
+    if summary["summarizes"] == TURNS:
         ids = [id for id in ids if draft.state(id).kind in TOLD] or ids
     ids = ids[:: len(ids) // _MOST_MEMBERS + 1]
-    columns = ["id", "text", "author", "at", "index"]
+    columns = ["id", "text", "author", "at", "position"]
     passages = draft.rows("nodes", columns, id=[id for id in ids if id not in draft.notes])
     notes = sorted((id for id in ids if id in draft.notes), key=draft.when)
-    rows = [*passages.sort("index", "id").to_dicts(), *(draft.notes[id] for id in notes)]
+    rows = [*passages.sort("position", "id").to_dicts(), *(draft.notes[id] for id in notes)]
     return list(map(as_line, rows)) if len(rows) == len(ids) else []
 
 

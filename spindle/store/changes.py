@@ -83,7 +83,7 @@ def read_subgraph(snapshot: Snapshot, source_id: str) -> Subgraph:
     nodes, edges = (
         snapshot.rows(table, list(COLUMNS[table]), source_id=[source_id]) for table in _OF_A_SOURCE
     )
-    return Subgraph(nodes.sort("index"), edges, frame("concepts", []))
+    return Subgraph(nodes.sort("position"), edges, frame("concepts", []))
 
 
 def read_tombstones(snapshot: Snapshot, **among: Collection[str]) -> dict[str, frozenset[str]]:

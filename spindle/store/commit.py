@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from spindle.errors import SpindleError
-from spindle.store.schemas import FORMAT, Table
+from spindle.store.schemas import FORMAT, OLDEST_FORMAT, Table
 
 RECORD = "commit.json"
 
@@ -46,6 +46,11 @@ def read_commit(folder: Path) -> Commit | None:
             raise SpindleError(
                 f"{folder} is in format {fields['format']}, and this Spindle reads up to "
                 f"{FORMAT}. Upgrade Spindle; the store was not touched."
+            )
+        if fields["format"] < OLDEST_FORMAT:
+            raise SpindleError(
+                f"{folder} is in format {fields['format']}, which no release of Spindle wrote. "
+                "Export it with the version that made it, and import that backup into a new store."
             )
         return Commit(**fields)
     except FileNotFoundError:

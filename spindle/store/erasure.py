@@ -16,7 +16,7 @@ from spindle.store.naming import is_within, named_memories, resolved
 from spindle.store.passages import erase_contexts
 from spindle.store.removal import remove_nodes, summaries_over
 from spindle.store.schemas import frame
-from spindle.store.states import read_states
+from spindle.store.states import read_state, read_states
 from spindle.store.tombstones import occurring, path_key, sentences, text_tombstones
 from spindle.store.writer import Writer
 
@@ -32,12 +32,10 @@ _CONTEXTS = (
 
 
 def forget_item(writer: Writer, id: str) -> Report:
-    """Erase a memory with its merged copies, and the turn or record that it is a part of. What
-    else was found in that turn stays, unless it is the turn that is forgotten."""
-    state = read_states(writer, id=[id]).get(id)
-    rows = writer.rows(
-        "nodes", _NODE, id=_with_copies(writer, [(state and state.merged_into) or id])
-    )
+    """Erase a memory with its merged copies and earlier wordings, and the turn or record that it is
+    a part of. What else was found in that turn stays, unless it is the turn that is forgotten."""
+    ids = _with_copies(writer, [read_state(writer, id).merged_into or id])
+    rows = writer.rows("nodes", _NODE, id=_with_earlier_wordings(writer, ids))
     if rows.is_empty() and len(writer.rows("concepts", ["id"], id=[id])):
         raise InvalidInput(f"{id} is a concept. It goes with the last memory that mentions it.")
     if rows.is_empty():
@@ -68,6 +66,21 @@ def forget_source(writer: Writer, name: str | Path) -> Report:
 
 def _with_copies(writer: Writer, ids: list[str]) -> list[str]:
     return [*ids, *read_states(writer, merged_into=ids)]
+
+
+def _with_earlier_wordings(writer: Writer, ids: list[str]) -> set[str]:
+    """Add the texts that the memories corrected, which would otherwise be current again.
+
+    A passage stays, since its file still says so, as does a wording that the user has reinstated.
+    """
+    found = set(ids)
+    while ids:
+        earlier = writer.rows("nodes", ["rewords"], id=ids)["rewords"].drop_nulls().to_list()
+        states = read_states(writer, id=earlier).values()
+        ids = [s.id for s in states if s.replaced_by and s.kind != "passage" and s.id not in found]
+        ids = _with_copies(writer, ids)
+        found.update(ids)
+    return found
 
 
 def forget_everything(writer: Writer) -> Report:

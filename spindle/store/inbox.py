@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import filelock
 import numpy as np
@@ -20,13 +20,17 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from spindle.store import format3
 from spindle.store.commit import Commit, read_commit, sync
 from spindle.store.edges import Edge
-from spindle.store.schemas import INBOX, TIME_COLUMNS, frame
+from spindle.store.schemas import FORMAT, INBOX, TIME_COLUMNS, frame
 from spindle.store.snapshot import LANCE_ERRORS, connect
 from spindle.store.states import State
 from spindle.store.uninterrupted import uninterrupted
 from spindle.store.writer import optimize, remove_drafts
+
+if TYPE_CHECKING:
+    from spindle.store.edits import Edit
 
 _PATIENCE = 60  # seconds; a holder needs milliseconds
 _POLL = 0.002
@@ -51,6 +55,17 @@ class Entry:
         """The memories that its user named, by id or by key."""
         ends = {end for e in self.edges if e.made_by == "user" for end in (e.tail, e.head)}
         return ends | self.patches.keys()
+
+    def apply(self, edit: "Edit") -> None:
+        """Take on the new states and edges of an edit. An entry cannot remove an edge."""
+        own = {state.id: place for place, state in enumerate(self.states)}
+        for id, (_, after) in edit.states.items():
+            if id in own:
+                self.states[own[id]] = self.states[own[id]]._replace(**after)
+            elif after:
+                self.patches[id] = self.patches.get(id, {}) | after
+        edges = [*self.edges, *(new for _, new in edit.edges if new)]
+        self.edges[:] = {edge.key: edge for edge in edges}.values()
 
     def redirected(self, survivors: Mapping[str, str]) -> "Entry":
         """A note does not wait for a night, which may be merging away the memories that it names.
@@ -109,7 +124,7 @@ class Inbox:
             before = self.stamp(commit)
             table = self._table(before)
             number = table.version + 1  # rises for good, and costs no read
-            nodes = [node | {"index": number} for node in entry.nodes]
+            nodes = [node | {"sequence": number} for node in entry.nodes]
             entry = replace(entry, number=number, nodes=nodes)
             (self._path / "data").mkdir(exist_ok=True)  # a clean-up or a copy drops it if empty
             files = set(os.listdir(self._path / "data"))  # noqa: PTH208
@@ -177,7 +192,8 @@ def _after(last: int, table: Any) -> pa.Table:
 def _encoded(entry: Entry) -> pa.Table:
     """As JSON in one column, since an append takes longer with each column."""
     nodes = [{k: v for k, v in node.items() if k != "vector"} for node in entry.nodes]
-    body = json.dumps(vars(entry) | {"nodes": nodes}, default=datetime.isoformat)
+    fields = {"format": FORMAT, "nodes": nodes, "states": [s._asdict() for s in entry.states]}
+    body = json.dumps(vars(entry) | fields, default=datetime.isoformat)
     vectors = b"".join(np.asarray(node["vector"], "<f4").tobytes() for node in entry.nodes)
     return pa.table([[entry.number], [body], [vectors]], schema=INBOX)
 
@@ -192,6 +208,8 @@ def _decoded(row: dict[str, Any]) -> Entry:
         }
     for concept in body["concepts"]:
         concept["stored_at"] = datetime.fromisoformat(concept["stored_at"])
-    body["states"] = [State(*state) for state in body["states"]]
+    if body.pop("format", None) is None:  # the inbox is outside the commit that upgrades a scope
+        body |= format3.upgraded_entry(body["nodes"], body["states"])
+    body["states"] = [State(**state) for state in body["states"]]
     body["edges"] = [Edge(*edge) for edge in body["edges"]]
     return Entry(**body)

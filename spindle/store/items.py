@@ -1,5 +1,6 @@
 """Stored rows as `Item`s."""
 
+import json
 from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -9,17 +10,16 @@ import polars as pl
 from spindle.errors import InvalidInput, NotFound
 from spindle.results import Location
 from spindle.store.changes import Source, read_sources
-from spindle.store.naming import file_of
 from spindle.store.schemas import AS_STORED
 from spindle.store.snapshot import Snapshot
-from spindle.store.states import State
+from spindle.store.states import STATUSES, UNLISTED, State
 
 TIERS = {
     **dict.fromkeys(("fact", "decision", "milestone", "summary", "concept"), "L1"),
     **dict.fromkeys(("preference", "project", "task", "episode"), "L2"),
     **dict.fromkeys(("solution", "passage"), "L3"),
 }
-STATUSES = ("active", "done", "superseded", "archived")
+ITEM_STATUSES = tuple(status for status in STATUSES if status not in UNLISTED)
 
 
 def unknown_id(id: str, scope: str) -> NotFound:
@@ -35,20 +35,24 @@ def item_fields(
     row: Mapping[str, Any], state: State, source: Source | None, energy: float | None
 ) -> dict[str, Any]:
     location = Location()
-    is_from_import = not source and row["headings"] is not None
-    if source or is_from_import:
+    if source or row["imported_from"]:
         lines = tuple(row["lines"]) or None
-        location = Location(tuple(row["pages"] or ()), tuple(row["headings"]), lines, row["index"])
-    label = file_of(row["source"]) if is_from_import and row["source"] else row["source"]
+        location = Location(
+            tuple(row["pages"] or ()), tuple(row["headings"]), lines, row["position"]
+        )
+    has_vanished = source is not None and source.status == "archived"
     return {name: row[name] for name in AS_STORED} | {
         "context": row["model_context"],
         "kind": state.kind,
         "tier": TIERS[state.kind],
-        "status": "archived" if source and source.status == "archived" else state.status,
+        "status": "archived" if has_vanished or state.faded else state.status,
+        "faded": state.faded and not has_vanished,
+        "tags": tuple(row["tags"] or ()),
+        "metadata": json.loads(row["metadata"] or "{}"),
         "pinned": state.pinned,
         "superseded_by": state.superseded_by,
         "energy": energy,
-        "source": label or (source and source.path),
+        "source": row["imported_from"] or row["source"] or (source and source.path),
         "location": location,
     }
 
@@ -64,9 +68,9 @@ def describe_sources(snapshot: Snapshot) -> list[dict[str, Any]]:
         }
         for s in sorted(read_sources(snapshot), key=lambda source: source.path)
     ]
-    notes = snapshot.rows("nodes", ["id", "whole", "source", "headings"], source_id=None)
-    entries = notes.drop_nulls().filter(pl.col("id") == pl.col("whole"))["source"]
+    notes = snapshot.rows("nodes", ["id", "whole", "imported_from"], source_id=None)
+    entries = notes.drop_nulls().filter(pl.col("id") == pl.col("whole"))["imported_from"]
     return ingested + [
         {"path": path, "status": "imported", "complete": True, "passages": count}
-        for path, count in sorted(Counter(map(file_of, entries)).items())
+        for path, count in sorted(Counter(entries).items())
     ]

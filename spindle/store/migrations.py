@@ -1,35 +1,54 @@
-"""Bringing a scope from an older format to today's. Each step ends in one commit."""
+"""Bringing a scope from an older format to today's, on disk or, if it is read-only, in memory."""
 
-import pyarrow as pa
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
-from spindle.store.schemas import COLUMNS
-from spindle.store.uninterrupted import uninterrupted
-from spindle.store.writer import Writer, create_inbox
+import lancedb
+import polars as pl
+
+from spindle.ids import random_id
+from spindle.store import cache, format3
+from spindle.store.commit import Commit
+from spindle.store.schemas import FORMAT, Table, schema
+from spindle.store.snapshot import Snapshot
+from spindle.store.writer import Writer
+
+_BATCH = 8192  # nodes held at once
 
 
 def upgrade(writer: Writer) -> None:
-    for step in _STEPS[writer.commit.format - 1 :]:
-        step(writer)
-        writer.amend(format=writer.commit.format + 1)
-        writer.record()
-
-
-@uninterrupted
-def _add_notes_and_nights(writer: Writer) -> None:
-    create_inbox(writer.folder)
-    for name in COLUMNS.keys() - writer.commit.versions.keys():
+    """Rewrite the tables that differ, in one commit. One that is cut short starts again."""
+    if writer.commit.format == FORMAT:
+        return
+    rows = _upgraded_rows(Snapshot(writer.folder, writer.commit))
+    cache.clear(writer.folder)
+    for name in format3.CHANGED:
         writer.create(name)
-    writer.altered("nodes").drop_columns(["status", "pinned", "superseded_by"])  # always unset
-    writer.altered("nodes").add_columns(pa.field("model_context", pa.large_string()))
-    writer.altered("edges").add_columns(pa.field("restored_at", pa.float64()))
-    writer.altered("edges").add_columns(pa.field("origin", pa.large_string()))
-    writer.altered("sources").add_columns(
-        [pa.field("vision", pa.large_string()), pa.field("seen", pa.int32())]
-    )
+    for name, batch in rows:
+        writer.add(name, batch)
+    writer.amend(format=FORMAT)
+    writer.publish(compact=True)
 
 
-def _allow_a_cache(_: Writer) -> None:
-    """The tables stay. The new number keeps out a Spindle whose `forget` would miss `cache/`."""
+class UpgradedCopy(Snapshot):
+    """A read-only scope in an older format, with the tables that differ upgraded in memory."""
+
+    def __init__(self, folder: Path, commit: Commit) -> None:
+        super().__init__(folder, commit)
+        database = lancedb.connect(f"memory://{random_id()}")
+        columns = {name: schema(name, commit.dimensions) for name in format3.CHANGED}
+        for name in format3.CHANGED:
+            empty = pl.DataFrame(schema=columns[name]).to_arrow()
+            self._tables[name] = database.create_table(name, schema=empty.schema)
+        for name, rows in _upgraded_rows(Snapshot(folder, commit)):
+            self._tables[name].add(rows.select(*columns[name]).cast(columns[name]).to_arrow())
 
 
-_STEPS = (_add_notes_and_nights, _allow_a_cache)  # the first leads from format 1 to 2
+def _upgraded_rows(old: Snapshot) -> Iterator[tuple[Table, pl.DataFrame]]:
+    def read(name: Table, columns: Sequence[str]) -> pl.DataFrame:
+        query: Any = old.table(name).search()
+        return pl.DataFrame(query.select(list(columns)).to_arrow())
+
+    nodes = old.in_order("nodes", ["vector", *format3.COLUMNS["nodes"]], _BATCH)
+    return ((name, rows) for name, rows in format3.upgraded(read, nodes) if len(rows))

@@ -1,17 +1,17 @@
 """What a user means by the name of a source: a path, a folder, a file's name or a record's
 `source`.
 
-An imported file has no row in `sources`. Its memories have a *label* as their `source`: its path,
-and after that the conversation if the file holds several.
+An imported file has no row in `sources`. Its memories have its path as `imported_from`, and a
+*label* as their `source`: the path, and after that the conversation if the file holds several.
 """
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import TypeGuard
 from unicodedata import normalize
 
 from spindle.errors import InvalidInput, NotFound
+from spindle.ids import make_id
 from spindle.language.normalise import clean
 from spindle.store.changes import Source, read_sources
 from spindle.store.snapshot import Snapshot
@@ -41,30 +41,24 @@ def label_of(path: str, conversation: str | None) -> str:
     return clean(f"{path}{_WITHIN}{conversation}" if conversation else path)
 
 
-def file_of(label: str) -> str:
-    return label.partition(_WITHIN)[0]
+def file_id(path: str) -> str:
+    """Return what stands for an imported file in the `imports` table."""
+    return make_id("path", path)
 
 
-def short_label(label: str) -> str:
-    """Without the folders of an imported file."""
-    return (
-        Path(file_of(label)).name + label.removeprefix(file_of(label))
-        if is_imported(label)
-        else label
-    )
-
-
-def is_imported(label: str | None) -> TypeGuard[str]:
-    return label is not None and os.path.isabs(label)  # noqa: PTH117
+def short_label(label: str, imported_from: str | None) -> str:
+    """Return a label without the folders of the file that it was imported from."""
+    if imported_from is None:
+        return label
+    return Path(imported_from).name + label.removeprefix(imported_from)
 
 
 def named(
-    name: str | Path, sources: Collection[Source], labels: Collection[str | None], *, is_label: bool
+    name: str | Path, sources: Collection[Source], files: Mapping[str, str], *, is_label: bool
 ) -> tuple[list[Source], list[str]]:
-    """The ingested sources and the values of `source` that a name means. `labels` are those of
-    the scope's notes and turns."""
+    """The ingested sources and the values of `source` that a name means. `files` has the path of
+    each label that was imported."""
     given = clean(str(name))
-    files = {label: file_of(label) for label in labels if is_imported(label)}
     if _WITHIN in given and (within := [each for each in files if each.endswith(os.sep + given)]):
         return [], within
     only_imported = set(files.values()) - {clean(source.path) for source in sources}
@@ -109,8 +103,15 @@ def named_memories(
     """
     given = clean(str(name))
     is_label = given in quoted or not snapshot.rows("nodes", ["id"], source=[given]).is_empty()
-    known = {*snapshot.rows("nodes", ["source"], source_id=None)["source"].unique(), *quoted}
-    sources, labels = named(name, read_sources(snapshot), known, is_label=is_label)
+    notes = snapshot.rows("nodes", ["source", "imported_from"], source_id=None).unique()
+    # The import ledger still knows the file of a label whose imported rows have been deleted.
+    paths = {
+        label: label.partition(_WITHIN)[0] for label in (*notes["source"].drop_nulls(), *quoted)
+    }
+    ledger = set(snapshot.rows("imports", ["file"], file={*map(file_id, paths.values())})["file"])
+    files = {label: path for label, path in paths.items() if file_id(path) in ledger}
+    files |= dict(notes.drop_nulls().rows())
+    sources, labels = named(name, read_sources(snapshot), files, is_label=is_label)
     labelled = snapshot.rows("nodes", ["id"], source=labels)
     passages = snapshot.rows("nodes", ["id"], source_id=[source.id for source in sources])
     return [*labelled["id"], *passages["id"]], sources, labels

@@ -9,12 +9,11 @@ import polars as pl
 
 from spindle.language.periods import find_period
 from spindle.language.terms import WORD, index_terms
+from spindle.store.schemas import NOTE
 from spindle.store.snapshot import Snapshot
 
-# Its `extractor`, which tells what was stored on purpose from what may be deleted in time.
-REMEMBERED = "remember"
-OBSERVED = "observe"  # a user's turn
-RELAYED = "observe, not a user"  # an assistant's or a tool's
+# A note, or a turn by a user. Nothing that an assistant or a tool says restates or replaces one.
+BY_USER = (pl.col("stored_as") == NOTE) | (pl.col("role") == "user").fill_null(False)
 IN_PARTS = "in parts"  # the facet of a long entry that has a hidden copy of each of its parts
 _INDEXED = 20_000  # characters of a detail whose words can be searched
 _BATCH = 2048  # rows
@@ -54,9 +53,14 @@ def note_row(
     } | columns
 
 
+def is_by_user(row: Mapping[str, Any]) -> bool:
+    """`BY_USER`, for one row."""
+    return bool(row["stored_as"] == NOTE or row["role"] == "user")
+
+
 def note_vectors(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
     """The `id` and `vector` of all that a user said or stored, a batch at a time."""
-    query = snapshot.table("nodes").search().where(f"extractor IN {REMEMBERED, OBSERVED}")
+    query = snapshot.table("nodes").search().where(f"stored_as = '{NOTE}' OR role = 'user'")
     return map(pl.DataFrame, query.select(["id", "vector"]).to_batches(_BATCH))
 
 
@@ -65,9 +69,9 @@ def may_update(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> bool:
     two subjects, two keys are two things, and only a user's word counts."""
     voices = {row["author"] or "user" for row in (earlier, later)}
     keys = {earlier["key"], later["key"]} - {None}
-    by_users = {earlier["extractor"], later["extractor"]} <= {REMEMBERED, OBSERVED}
     return (
-        by_users
+        is_by_user(earlier)
+        and is_by_user(later)
         and len(voices) == 1
         and len(keys) <= 1
         and earlier["whole"] != later["whole"]
@@ -79,7 +83,7 @@ def may_update(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> bool:
 def _share_a_subject(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> bool:
     """An imported "Port 5432" under Staging is not updated by one under Production, unless that
     one says "staging" itself."""
-    was, now = (row["extractor"] == REMEMBERED and row.get("title") for row in (earlier, later))
+    was, now = (row["stored_as"] == NOTE and row.get("title") for row in (earlier, later))
     if not was or not now or was == now:
         return True
     own, others, said = (set(WORD.findall(each.lower())) for each in (was, now, later["text"]))

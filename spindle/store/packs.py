@@ -18,17 +18,17 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from spindle.store import cache
-from spindle.store.schemas import ITEM_COLUMNS
+from spindle.store.schemas import ITEM_COLUMNS, ORDER
 from spindle.store.snapshot import Snapshot
 from spindle.store.texts import Texts, as_lines
 
 TIMES = ("at", "stored_at", "told_start", "told_end")
 GROUPS = ("source_id", "source", "document", "whole")
-PACKED_COLUMNS = tuple({"serial", "terms", "facets", *ITEM_COLUMNS, *TIMES, *GROUPS})
+PACKED_COLUMNS = tuple({"serial", "sequence", "terms", "facets", *ITEM_COLUMNS, *TIMES, *GROUPS})
 
 _MOST_ROWS = 8192  # bounds the memory that packing takes
 _LOOSE_ROWS = 2048  # that may wait for a file; a reader packs them in about 50 ms
-_LAYOUT = 1  # in the files' names; raise it when a pack changes, and the others are replaced
+_LAYOUT = 2  # in the files' names; raise it when a pack changes, and the others are replaced
 _NAME = re.compile(rf"(\d+)-(\d+)-(\d+)\.{_LAYOUT}\.pack")
 
 Serials = NDArray[np.int64]
@@ -45,10 +45,10 @@ class Pack:
     def of(cls, nodes: pl.DataFrame) -> "Pack":
         lines, places = as_lines(nodes)
         rows = nodes.select(
-            *("serial", "id", "ref"),
+            *("serial", "id", "ref", "imported_from"),
             pl.col(GROUPS).fill_null(""),
             (pl.col(TIMES).dt.epoch("us") / 1e6).fill_null(np.nan),
-            index=pl.col("index").fill_null(0),
+            order=ORDER,
             turn=pl.col("author").is_not_null(),
             asks=pl.col("text").str.contains("[?？]"),
             length=pl.col("terms").list.len(),

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import polars as pl
 
 from spindle.store.edges import NAMING, touching
+from spindle.store.lifecycle import successors
 from spindle.store.snapshot import Snapshot
 from spindle.store.states import State, read_states, write_states
 from spindle.store.writer import Writer
@@ -46,18 +47,18 @@ def drop_unmentioned(writer: Writer, concepts: Collection[str]) -> None:
 
 
 def _mend_states(writer: Writer, gone: set[str], uncovered: set[str]) -> None:
-    """What a removed memory had superseded passes to its heir, or is current again."""
-    heirs = {id: state.superseded_by for id, state in read_states(writer, id=gone).items()}
+    """What a removed memory had superseded passes to its successor, or is current again."""
+    later = {id: state.superseded_by for id, state in read_states(writer, id=gone).items()}
     states = {id: State(id) for id in uncovered}  # a new row tells the night to look at it again
     for among in ({"id": uncovered}, {"superseded_by": gone}, {"merged_into": gone}):
         states |= read_states(writer, 0, **among)
 
+    later |= {id: state.superseded_by for id, state in states.items()}
+
     def mended(state: State) -> State:
-        heir = state.superseded_by
-        while heir in gone:
-            heir = heirs.get(heir or "")
+        line = successors(state.id, later.get)
         return state._replace(
-            superseded_by=heir,
+            superseded_by=next((id for id in line if id not in gone), None),
             merged_into=None if state.merged_into in gone else state.merged_into,
             covered=state.covered and state.id not in uncovered,
         )

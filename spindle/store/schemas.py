@@ -11,18 +11,22 @@ from typing import Any, Literal
 import polars as pl
 import pyarrow as pa
 
-FORMAT = 3
-READ_AS_IT_IS = 2  # a scope in this format or a later one is upgraded only by a writer
+FORMAT = 4
+OLDEST_FORMAT = 3  # the first that was released
 
 Table = Literal[
-    "nodes", "concepts", "edges", "sources", "folders", "tombstones", "states", "runs", "journal"
-]
+    "nodes", "concepts", "edges", "sources", "folders", "tombstones", "imports", "states", "runs",
+    "journal",
+]  # fmt: skip
+
+# The values of `stored_as`. A task or a fact that was found in a turn counts as a turn.
+PASSAGE, NOTE, TURN, SUMMARY = "passage", "note", "turn", "summary"
 
 _TIME = pl.Datetime("us", "UTC")
 _TEXTS = pl.List(pl.String)
 _PROVENANCE = {
     "source_id": pl.String,
-    "extractor": pl.String,  # the reader and the version of the rules
+    "extractor": pl.String,  # the reader and the version of the rules; no behaviour depends on it
     "model": pl.String,  # the language model and prompt, where one had a part
     "prompt": pl.String,
 }
@@ -32,6 +36,11 @@ COLUMNS: dict[Table, dict[str, Any]] = {
     "nodes": {
         "id": pl.String,
         "kind": pl.String,  # at birth; `states` has today's
+        "stored_as": pl.String,  # how it came in: PASSAGE, NOTE, TURN or SUMMARY
+        "role": pl.String,  # of a turn: user, assistant or tool
+        "summarizes": pl.String,  # of a SUMMARY: turns, summaries, document or topic
+        "imported_from": pl.String,  # the path of the file, for a note or a turn that was imported
+        "rewords": pl.String,  # the id of the memory whose text this one corrects
         "key": pl.String,
         "ref": pl.String,
         "text": pl.String,
@@ -47,7 +56,9 @@ COLUMNS: dict[Table, dict[str, Any]] = {
         "told_end": _TIME,
         "document": pl.String,  # shared by a file's passages, or by records with one `source`
         "whole": pl.String,  # shared by the chunks of one record, which count as one hit
-        "index": pl.Int32,  # a passage's place in its source, or a note's number in the inbox
+        "position": pl.Int32,  # among the passages or imported entries of its file, from 0
+        "sequence": pl.Int64,  # its number in the inbox
+        "level": pl.Int32,  # of a SUMMARY: 1, and one more for each layer of summaries under it
         "content": pl.String,
         "confidence": pl.Float64,
         "pages": pl.List(pl.Int32),
@@ -57,6 +68,8 @@ COLUMNS: dict[Table, dict[str, Any]] = {
         "digest": pl.String,  # of what was embedded; int8 vectors vary too much to compare
         "terms": _TEXTS,
         "facets": _TEXTS,  # what a cue in a question can name: author, title, article
+        "tags": _TEXTS,  # the user's
+        "metadata": pl.String,  # the user's, as a JSON object
         **_PROVENANCE,
         "model_context": pl.String,
     },
@@ -88,11 +101,13 @@ COLUMNS: dict[Table, dict[str, Any]] = {
     "folders": {"path": pl.String},
     # `key` is a passage's id, or the digest of a source's path or bytes: never text.
     "tombstones": {"key": pl.String, "source_id": pl.String},
+    # What imports have brought in, even if it has since been deleted. Both columns are digests.
+    "imports": {"key": pl.String, "file": pl.String},
     # See `State`. Its times are seconds since 1970.
     "states": {
-        **dict.fromkeys(("id", "kind", "superseded_by", "merged_into"), pl.String),
-        **dict.fromkeys(("pinned", "done", "settled", "pruned", "covered"), pl.Boolean),
-        **dict.fromkeys(("restored_at", "archived_at", "dropped_at"), pl.Float64),
+        **dict.fromkeys(("id", "kind", "status", "superseded_by", "merged_into"), pl.String),
+        **dict.fromkeys(("pinned", "done", "settled", "pruned", "covered", "inferred"), pl.Boolean),
+        **dict.fromkeys(("restored_at", "faded_at", "archived_at", "dropped_at"), pl.Float64),
         "confirmed": pl.Int32,
     },
     "runs": {
@@ -115,9 +130,11 @@ AS_STORED = (
 )
 ITEM_COLUMNS = (
     *AS_STORED,
-    *("source", "source_id", "pages", "headings", "lines", "index", "whole"),
-    *("model_context", "extractor"),
+    *("source", "source_id", "pages", "headings", "lines", "position", "whole"),
+    *("model_context", "stored_as", "role", "imported_from", "tags", "metadata"),
 )
+# Of two memories with the same time, this tells which came later.
+ORDER = pl.coalesce("sequence", "position", 0)
 
 # Outside the commit record; see `Inbox`.
 INBOX = pa.schema({"number": pa.int64(), "entry": pa.large_string(), "vectors": pa.binary()})
@@ -132,6 +149,11 @@ def frame(table: Table, rows: list[dict[str, Any]]) -> pl.DataFrame:
     """Rows for a table, with null in the columns that they leave out."""
     # Arrow builds list columns from Python five times quicker than polars does.
     return pl.DataFrame(pa.Table.from_pylist(rows, _arrow_schema(table)))
+
+
+def frame_of(columns: dict[str, Any], rows: list[dict[str, Any]]) -> pl.DataFrame:
+    """As `frame`, for columns that are not those of today's tables."""
+    return pl.DataFrame(pa.Table.from_pylist(rows, pl.DataFrame(schema=columns).to_arrow().schema))
 
 
 @cache

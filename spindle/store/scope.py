@@ -1,6 +1,7 @@
 """One scope's folder: who may write to it, and what a reader sees."""
 
 import json
+import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -16,9 +17,9 @@ from spindle.ids import make_id
 from spindle.store.commit import RECORD, Commit, read_commit
 from spindle.store.filing import file_entries
 from spindle.store.inbox import Entry, Inbox
-from spindle.store.migrations import upgrade
+from spindle.store.migrations import UpgradedCopy, upgrade
 from spindle.store.naming import resolved
-from spindle.store.schemas import READ_AS_IT_IS
+from spindle.store.schemas import FORMAT
 from spindle.store.snapshot import LANCE_ERRORS, Snapshot
 from spindle.store.writer import Writer, create_tables
 
@@ -49,9 +50,12 @@ class Scope:
         return cls(root, name, folder, Inbox(folder))
 
     def head(self) -> Commit | None:
-        """The latest commit, or None if nothing was ever written."""
+        """The latest commit, or None if nothing was ever written.
+
+        A scope in an older format is upgraded first, unless it is read-only.
+        """
         commit = read_commit(self.folder)
-        if commit and commit.format < READ_AS_IT_IS:
+        if commit and commit.format < FORMAT and os.access(self.folder, os.W_OK):
             with self.writing() as writer:
                 return writer.commit
         return commit
@@ -61,7 +65,8 @@ class Scope:
         commit = self.head()
         while commit:
             try:
-                return reader(Snapshot(self.folder, commit))
+                opened = Snapshot if commit.format == FORMAT else UpgradedCopy
+                return reader(opened(self.folder, commit))
             except SpindleError:
                 raise
             except LANCE_ERRORS as error:

@@ -1,7 +1,7 @@
 """What can change about a memory. It is kept apart from the text and the vector, which cannot."""
 
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import polars as pl
 
@@ -10,9 +10,16 @@ from spindle.store.schemas import frame
 from spindle.store.snapshot import Snapshot
 from spindle.store.writer import Writer
 
+Status = Literal["active", "done", "superseded", "archived", "merged", "deleted"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+UNLISTED: tuple[Status, ...] = ("merged", "deleted")  # no caller is shown such a memory
+
 
 class State(NamedTuple):
-    """A row of `states`. A passage has none until something happens to it."""
+    """A row of `states`. A passage has none until something happens to it.
+
+    `lifecycle.py` has the changes that a state can go through.
+    """
 
     id: str
     kind: str = "passage"
@@ -21,27 +28,49 @@ class State(NamedTuple):
     settled: bool = True  # False until a night has consolidated it
     pruned: bool = False  # archived as chatter, so no summary needs it
     covered: bool = False  # a summary that has a summary of its own
+    inferred: bool = False  # a task that the user did not call one, and has not touched
     confirmed: int = 0
     superseded_by: str | None = None
     merged_into: str | None = None
     restored_at: float | None = None  # when its energy was last full
-    archived_at: float | None = None
+    faded_at: float | None = None  # when its energy ran out
+    archived_at: float | None = None  # when the user archived it, or a night pruned it
     dropped_at: float | None = None  # deleted, and held out of sight only for `undo`
 
     @property
-    def status(self) -> str:
+    def status(self) -> Status:
+        """Where the memory is in its life. Fading changes how it is offered, and not this.
+
+        It is stored with each row, so that frames and arrays need no rule of their own.
+        """
+        if self.dropped_at is not None:
+            return "deleted"
+        if self.merged_into:
+            return "merged"
         if self.archived_at is not None:
             return "archived"
-        return "superseded" if self.superseded_by else "done" if self.done else "active"
+        if self.superseded_by:
+            return "superseded"
+        return "done" if self.done else "active"
+
+    @property
+    def faded(self) -> bool:
+        """Whether its energy has run out, so that it is given only when it is asked for."""
+        return self.faded_at is not None
+
+    @property
+    def replaced_by(self) -> str | None:
+        """The memory that took its place, by a merge or by superseding it."""
+        return self.merged_into or self.superseded_by
 
     @property
     def stands_alone(self) -> bool:
-        """It is neither deleted nor a copy that another memory answers for."""
-        return self.dropped_at is None and self.merged_into is None
+        """Whether it is neither deleted nor a copy that another memory answers for."""
+        return self.status not in UNLISTED
 
     @property
     def is_open_task(self) -> bool:
-        return self.kind == "task" and self.status == "active" and self.stands_alone
+        return self.kind == "task" and self.status == "active"
 
     def fading(self, energy: EnergySettings) -> Fading | None:
         """None for a passage, which lives as long as its source."""
@@ -50,20 +79,41 @@ class State(NamedTuple):
         rate: Fading = energy.covered_summary if self.covered else getattr(energy, self.kind)
         return rate.held if self.pinned or self.is_open_task else rate
 
+    def as_row(self) -> dict[str, Any]:
+        return self._asdict() | {"status": self.status}
 
-# `State`'s properties, for a frame of its rows.
-STANDS_ALONE = pl.col("dropped_at").is_null() & pl.col("merged_into").is_null()
-IS_ARCHIVED = pl.col("archived_at").is_not_null()
-IS_CURRENT = STANDS_ALONE & ~IS_ARCHIVED & pl.col("superseded_by").is_null()  # active or done
-IS_ACTIVE = IS_CURRENT & ~pl.col("done")
+    @classmethod
+    def of_row(cls, status: str, **fields: Any) -> "State":
+        return cls(**fields)
+
+
+def status_is(*statuses: Status) -> pl.Expr:
+    """Return a filter for a frame of states."""
+    return pl.col("status").is_in(statuses)
+
+
+STANDS_ALONE = ~status_is(*UNLISTED)
+IS_FADED = pl.col("faded_at").is_not_null()
+IS_CURRENT = status_is("active", "done") & ~IS_FADED
+
+
+def state_rows(states: Iterable[State]) -> pl.DataFrame:
+    return frame("states", [state.as_row() for state in states])
+
+
+def as_states(rows: pl.DataFrame) -> dict[str, State]:
+    return {row[0]: State(*row) for row in rows.select(State._fields).iter_rows()}
 
 
 def read_states(snapshot: Snapshot, since: int = 0, **among: Collection[str]) -> dict[str, State]:
-    rows = snapshot.rows("states", State._fields, since, **among)
-    return {row[0]: State(*row) for row in rows.iter_rows()}
+    return as_states(snapshot.rows("states", State._fields, since, **among))
+
+
+def read_state(snapshot: Snapshot, id: str) -> State:
+    return read_states(snapshot, id=[id]).get(id, State(id))
 
 
 def write_states(writer: Writer, states: Iterable[State]) -> None:
-    if rows := [state._asdict() for state in states]:
-        writer.delete("states", writer.rows("states", ["serial"], id=[row["id"] for row in rows]))
-        writer.append("states", frame("states", rows))
+    if len(rows := state_rows(states)):
+        writer.delete("states", writer.rows("states", ["serial"], id=rows["id"].to_list()))
+        writer.append("states", rows)

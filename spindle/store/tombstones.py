@@ -12,9 +12,6 @@ import polars as pl
 from spindle.ids import digest
 from spindle.language.sentences import sentence_spans
 
-# A row whose `source_id` begins so is no tombstone, but says what an import has brought in.
-IMPORTED = "imported:"
-
 _GAP = "[…]"
 _ANYWHERE = ""
 # In characters. Shorter sentences ("Thanks.", "return None") recur by chance.

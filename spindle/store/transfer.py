@@ -116,18 +116,16 @@ def fill(writer: Writer, tables: Tables, marks: Watermarks) -> None:
 def renumbered(nodes: pl.DataFrame, among: pl.DataFrame, writer: Writer) -> pl.DataFrame:
     """Some nodes from `among` all those of another scope, with numbers that fit this one.
 
-    A note's `index` is its number in the inbox, and tells which turn is the latest. This inbox has
-    its own count, so they move below its next number, in order.
+    A note's `sequence` is its number in the inbox, and tells which turn is the latest. This inbox
+    has its own count, so they move below its next number, in order.
     """
-    is_note = pl.col("source_id").is_null() & ~pl.col("kind").is_in(["summary", "passage"])
-    theirs = among.filter(is_note).select("id", "index").drop_nulls().sort("index")
+    theirs = among.select("id", "sequence").drop_nulls().sort("sequence")
     if theirs.is_empty():
         return nodes
-    ours = writer.rows("nodes", ["id", "index", "kind", "source_id"], source_id=None)
-    ours = ours.filter(is_note).select("id", here="index").drop_nulls()
+    ours = writer.rows("nodes", ["id", "sequence"], source_id=None)
+    ours = ours.select("id", here="sequence").drop_nulls()
     if len(shared := theirs.join(ours, on="id", maintain_order="left")):
-        shift = shared["here"][-1] - shared["index"][-1]
+        shift = shared["here"][-1] - shared["sequence"][-1]
     else:
-        shift = min([0, *ours["here"]]) - _HEADROOM - theirs["index"][-1]
-    moved = (pl.col("index") + shift).clip(upper_bound=writer.commit.filed)
-    return nodes.with_columns(index=pl.when(is_note).then(moved).otherwise("index"))
+        shift = min([0, *ours["here"]]) - _HEADROOM - theirs["sequence"][-1]
+    return nodes.with_columns((pl.col("sequence") + shift).clip(upper_bound=writer.commit.filed))

@@ -16,7 +16,7 @@ from lancedb.expr import col
 from spindle.energy import with_use
 from spindle.errors import SpindleError
 from spindle.ids import random_id
-from spindle.store import cache, packs, recent, replies, vector_index
+from spindle.store import packs, recent, replies, vector_index
 from spindle.store.commit import RECORD, Commit, sync, write_commit
 from spindle.store.schemas import COLUMNS, INBOX, Table, schema
 from spindle.store.snapshot import LANCE_ERRORS, Snapshot, connect
@@ -68,12 +68,6 @@ class Writer(Snapshot):
     def create(self, name: Table) -> None:
         self._tables[name] = _create(self.folder, name, self.commit.dimensions)
         self._delta(name).give_up()
-
-    def altered(self, name: Table) -> Any:
-        """The Lance table, for a change to its columns."""
-        cache.clear(self.folder)
-        self._delta(name).give_up()
-        return self.table(name)
 
     def amend(self, **fields: Any) -> None:
         """Set fields of the next commit record."""
@@ -174,17 +168,12 @@ def create_tables(folder: Path, scope: str, embedder: str, dimensions: int) -> C
     if any(connect(folder).open_table(name).count_rows() for name in _finished_tables(folder)):
         raise SpindleError(f"{folder} has data but no {RECORD}. Restore it from a backup.")
     versions = {name: _create(folder, name, dimensions).version for name in COLUMNS}
-    create_inbox(folder)
+    connect(folder).create_table("inbox", schema=INBOX, mode="overwrite")
     _sync_since(folder, 0)
     commit = Commit(scope, random_id(), embedder, dimensions, versions)
     write_commit(folder, commit)
     sync(folder.parent)
     return commit
-
-
-def create_inbox(folder: Path) -> None:
-    connect(folder).create_table("inbox", schema=INBOX, mode="overwrite")
-    _sync_since(folder / "tables" / "inbox.lance", 0)
 
 
 @uninterrupted

@@ -18,13 +18,13 @@ from spindle.language.work import subject
 from spindle.recall import lookup
 from spindle.recall.engine import Engine
 from spindle.results import Hit, Item, Report
-from spindle.store import erasure, replies, usage
-from spindle.store.edges import POSITIONAL, Edge, Key, handed_over, read_edges, walked
+from spindle.store import erasure, lifecycle, replies, usage
+from spindle.store.edges import POSITIONAL, Edge, Key, as_edges, read_edges, touching, walked
 from spindle.store.edits import Edit, apply_edits
 from spindle.store.naming import resolved
 from spindle.store.removal import drop_unmentioned
 from spindle.store.scope import Scope
-from spindle.store.states import State, read_states
+from spindle.store.states import read_state
 from spindle.store.writer import Writer
 
 _CONFIRMED_GAIN = 0.1  # to each edge on a confirmed hit's path
@@ -49,22 +49,25 @@ class Corrector:
             raise InvalidInput(f"{item.id} is a passage of a file, and stays one.")
         with self._editing(item.id) as (writer, edit, now):
             item = self._item(item.id)
-            state = _state(writer, item.id)
-            if item.status == "archived" != state.status and status != "archived":
+            state = read_state(writer, item.id)
+            has_vanished = item.status == "archived" != state.status and not item.faded
+            if has_vanished and status != "archived":
                 raise InvalidInput(
                     f"{item.source} has left its folder. Put it back, and ingest it."
                 )
             state = edit.set(state, kind=kind or state.kind)
             state = edit.set(state, pinned=state.pinned if pinned is None else bool(pinned))
+            state = edit.set(state, inferred=False)
             if status == "archived":
-                edit.set(state, archived_at=state.archived_at or now, settled=True)
+                lifecycle.archive(edit, state, now)
             else:
-                state = edit.set(state, archived_at=None, pruned=False, restored_at=now)
-                state = edit.set(state, done=state.done if status is None else status == "done")
+                state = lifecycle.revive(edit, state, now)
+            if status == "done":
+                lifecycle.close(edit, state, now)
+            elif status == "active":
+                state = edit.set(state, done=False)
             if status == "active" and state.superseded_by:
-                edit.set(state, superseded_by=None, settled=True)
-                over = read_edges(writer, head=[item.id], relation=["supersedes"])
-                edit.edges += [(edge, None) for edge in over]
+                lifecycle.reinstate(edit, state, read_edges(writer, head=[item.id]))
         return self._item(item.id)
 
     def close(self, id: str | None, words: str) -> Item:
@@ -88,12 +91,12 @@ class Corrector:
         with self._editing(self._new_link(tail, relation, head).tail) as (writer, edit, _):
             edge = self._new_link(tail, relation, head)
             old = _edge(writer, edge.key)
-            if old is None or relation not in POSITIONAL:
-                edit.edges.append((old, edge))
             if relation == "supersedes":
-                edit.set(_state(writer, edge.head), superseded_by=edge.tail)
-                links = read_edges(writer, tail=[edge.head]) + read_edges(writer, head=[edge.head])
-                edit.edges += [(None, copy) for copy in handed_over(links, edge.head, edge.tail)]
+                states = read_state(writer, edge.head), read_state(writer, edge.tail)
+                links = as_edges(touching(writer, [edge.head]))
+                lifecycle.supersede(edit, *states, links, made_by="user")
+            elif old is None or relation not in POSITIONAL:
+                edit.edges.append((old, edge))
 
     def unlink(self, tail: str, relation: str, head: str) -> None:
         key = self._item(tail).id, relation, self._item(head).id
@@ -105,9 +108,10 @@ class Corrector:
                 )
             if relation == "summary_of" and edge.made_by != "user":
                 raise InvalidInput("A summary quotes what it covers. Forget the summary instead.")
-            edit.edges.append((edge, None))
             if relation == "supersedes":
-                edit.set(_state(writer, edge.head), superseded_by=None)
+                lifecycle.reinstate(edit, read_state(writer, edge.head), [edge])
+            else:
+                edit.edges.append((edge, None))
 
     def confirm(self, hit: Hit | str, origin: str | None) -> None:
         item = self._memory(hit, "Confirm the memory that it led to.")
@@ -120,14 +124,9 @@ class Corrector:
         is_direct = hit.found_by != "graph" if isinstance(hit, Hit) else not path
         with self._editing(item.id) as (writer, edit, now):
             item, start = self._item(item.id), start and self._item(start).id
-            state = _state(writer, item.id)
-            edit.set(
-                state,
-                confirmed=state.confirmed + 1,
-                restored_at=now,
-                archived_at=None,
-                pruned=False,
-            )
+            state = read_state(writer, item.id)
+            state = edit.set(state, confirmed=state.confirmed + 1, inferred=False)
+            lifecycle.revive(edit, state, now)
             writer.tally({"confirmed": 1, "confirmed_graph": int(not is_direct)})
             keys = dict.fromkeys(path)
             if start and start != item.id and is_direct:
@@ -205,10 +204,6 @@ class Corrector:
         if (item := self._item(id)).kind == "concept":
             raise InvalidInput(f"{item.id} is a concept. {advice}")
         return item
-
-
-def _state(writer: Writer, id: str) -> State:
-    return read_states(writer, id=[id]).get(id, State(id))
 
 
 def _edge(writer: Writer, key: Key) -> Edge | None:

@@ -13,7 +13,9 @@ from spindle.language.work import is_inflected_verb, subject
 from spindle.recall import lookup
 from spindle.recall.index import Index
 from spindle.results import Hit
-from spindle.store.edges import Edge, handed_over
+from spindle.store import lifecycle
+from spindle.store.edges import Edge
+from spindle.store.edits import Edit
 from spindle.store.inbox import Entry
 from spindle.store.states import State
 
@@ -55,23 +57,23 @@ def associate(entry: Entry, hits: Sequence[Hit], previous: str | None) -> None:
 def holders(key: str, index: Index) -> list[int]:
     """The memories that have a key's value today: one, unless a user has revived another."""
     slots = index.memories.with_facet(facets.keyed(key))
-    heirs = {heir for slot in slots.tolist() if index.listed[heir := index.heir(slot)]}
-    return sorted(heirs, key=index.last_said)
+    current = {last for slot in slots.tolist() if index.listed[last := index.successor(slot)]}
+    return sorted(current, key=index.last_said)
 
 
 def supersede(entry: Entry, old: int, index: Index) -> None:
-    """The note takes over the older one's links and its pin."""
-    new, id = entry.states[0], index.id(old)
-    entry.patches[id] = {"superseded_by": new.id}
-    entry.states[0] = new._replace(pinned=new.pinned or index.states.of(id).pinned)
-    entry.edges.append(Edge(new.id, "supersedes", id, made_by="user"))
-    entry.edges.extend(handed_over(lookup.edges_of(index, old), id, new.id))
+    """Put the entry's note in the place of an older memory."""
+    new, state, links = entry.states[0], index.states.of(index.id(old)), lookup.edges_of(index, old)
+    edit = Edit("superseded", state.id)
+    lifecycle.supersede(edit, state, new, links, made_by="user", keep_kind=True)
+    entry.apply(edit)
 
 
-def take_key(entry: Entry, old: int, at: datetime, index: Index) -> None:
+def take_key(entry: Entry, holder: int, at: datetime, index: Index) -> None:
     """A value that is dated before the current one joins the history, and displaces nothing."""
-    if at.timestamp() >= index.memories["at"][old] or index.memories["at"][old] > entry.stored_at:
-        supersede(entry, old, index)
+    if not lifecycle.is_backdated(at.timestamp(), index.memories["at"][holder], entry.stored_at):
+        supersede(entry, holder, index)
         return
-    note = entry.states[0] = entry.states[0]._replace(superseded_by=index.id(old))
-    entry.edges.append(Edge(index.id(old), "supersedes", note.id, made_by="user"))
+    edit, current = Edit("superseded", entry.states[0].id), index.states.of(index.id(holder))
+    lifecycle.supersede(edit, entry.states[0], current, [], made_by="user", keep_kind=True)
+    entry.apply(edit)

@@ -1,6 +1,7 @@
 """Writing notes and turns to the inbox: one embedding and one append, and nothing slow."""
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -20,8 +21,8 @@ from spindle.store import marks
 from spindle.store.edges import Edge
 from spindle.store.inbox import Entry
 from spindle.store.items import item_fields
-from spindle.store.notes import OBSERVED, RELAYED, REMEMBERED, note_row
-from spindle.store.schemas import ITEM_COLUMNS
+from spindle.store.notes import note_row
+from spindle.store.schemas import ITEM_COLUMNS, NOTE, TURN
 from spindle.store.scope import Scope
 from spindle.store.states import State
 from spindle.working import entries
@@ -59,24 +60,36 @@ class Notebook:
         pinned: bool = False,
         author: str | None = None,
         source: str | None = None,
+        tags: Sequence[str] | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        rewording: bool = False,
     ) -> Item:
+        """Store a note. With `rewording`, it only corrects the text of the one it `replaces`."""
         if not (text := OWN_OUTPUT.sub("", text).strip()):
             raise InvalidInput("That is a context which Spindle wrote, so it is stored already.")
         prose, blocks = split_detail(text)
         old = self._named(replaces, links)
         key, now = key or (old.key if old else None), self._clock()
+        if tags is None:
+            tags = old.tags if old else ()
+        if metadata is None and old:
+            metadata = old.metadata
+        own = [*facets.of_author(author or "user"), *map(facets.tag, tags)]
         node = note_row(
             random_id(),
             kind or (old.kind if old and old.kind != "passage" else kind_of(text)),
             prose,
             at,
             now,
-            [*facets.of_author(author or "user"), *([facets.keyed(key)] if key else [])],
+            [*own, facets.keyed(key)] if key else own,
             key=key,
             author=author,
             source=source,
             detail="\n\n".join(filter(None, (blocks, detail))) or None,
-            extractor=REMEMBERED,
+            stored_as=NOTE,
+            rewords=old.id if old and rewording else None,
+            tags=list(tags),
+            metadata=json.dumps(metadata, ensure_ascii=False) if metadata else None,
             vector=self._embedder.embed([prose])[0],
         )
 
@@ -94,7 +107,13 @@ class Notebook:
         at = (old.at or self._clock()).astimezone(self._settings.zone)
         source = None if old.kind == "passage" else old.source
         return self.remember(
-            text, at, replaces=old.id, detail=old.detail, author=old.author, source=source
+            text,
+            at,
+            replaces=old.id,
+            detail=old.detail,
+            author=old.author,
+            source=source,
+            rewording=True,
         )
 
     def keep_turn(
@@ -108,7 +127,8 @@ class Notebook:
             "source": said.conversation,
             "document": make_id("conversation", said.conversation or said.at.date()),
             "whole": id,
-            "extractor": OBSERVED if said.role == "user" else RELAYED,
+            "stored_as": TURN,
+            "role": said.role,
         }
         own = {*labels, facets.conversation(said.conversation), *[facets.QUESTION] * routing.asks}
         nodes = [
@@ -155,10 +175,10 @@ class Notebook:
         with self._engine.view() as view:
             if view is None:
                 return
-            replaced = [view.heir(lookup.resolve(view, old.id, name)[1])] if old else []
+            replaced = [view.successor(lookup.resolve(view, old.id, name)[1])] if old else []
             ends = [(relation, lookup.resolve(view, id, name)[1]) for relation, id in links]
             replaced += [
-                view.heir(v) for relation, v in ends if relation == "supersedes" and v >= 0
+                view.successor(v) for relation, v in ends if relation == "supersedes" and v >= 0
             ]
             for slot in replaced:
                 entries.supersede(entry, slot, view)

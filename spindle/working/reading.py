@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 from spindle.clock import Clock
+from spindle.errors import NotFound
 from spindle.recall import lookup
 from spindle.recall.arrays import Floats
 from spindle.recall.context import assemble, hits_for
 from spindle.recall.engine import Engine
+from spindle.recall.filters import Filter
+from spindle.recall.history import versions, with_key
 from spindle.recall.request import Request
 from spindle.results import Context, Hit, Item
 from spindle.settings import Settings
@@ -46,10 +48,23 @@ class Reader:
         with self._engine.view() as index:
             return lookup.with_links(*lookup.resolve(index, id, self._scope.name))
 
-    def items(self, kind: str | None, status: str | None, source: str | Path | None) -> list[Item]:
+    def items(self, filter: Filter, status: str | None, page: slice) -> list[Item]:
         with self._engine.view() as index:
-            items = lookup.items(index, kind, source) if index else []
-        return [item for item in items if status in (None, item.status)]
+            return lookup.items(index, filter, status, page) if index else []
+
+    def history(self, id_or_key: str) -> list[Item]:
+        with self._engine.view() as index:
+            if index and index.vertex(id_or_key) is not None:
+                slots = [lookup.resolve(index, id_or_key, self._scope.name)[1]]
+            else:
+                slots = with_key(id_or_key, index) if index else []
+            if index is None or not slots:
+                raise NotFound(
+                    f"No memory in scope {self._scope.name!r} has the id or key {id_or_key!r}. "
+                    "`spindle list` shows them."
+                )
+            found = slots if slots[0] < 0 else versions(slots, index)  # a concept has no history
+            return [lookup.item(index, vertex) for vertex in found]
 
     def recall(self, request: Request, *, reinforce: bool) -> list[Hit]:
         hits = self._engine.recall(request)
@@ -70,11 +85,18 @@ class Reader:
         search: bool = True,
         whole: bool = False,
         vector: Floats | None = None,
+        filter: Filter | None = None,
     ) -> tuple[Context, list[Hit]]:
         """Without `search`, as for "thanks!", there are only the open tasks. With `whole`,
         a passage is not cut to an excerpt."""
         zone = self._settings.zone
-        request = self.request(question, hits_for(budget), deep=deep, conversation=conversation)
+        request = self.request(
+            question,
+            hits_for(budget),
+            deep=deep,
+            conversation=conversation,
+            filter=filter or Filter(),
+        )
         with self._engine.view() as index:
             if index is None:
                 return Context(), []

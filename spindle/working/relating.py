@@ -28,7 +28,7 @@ def advice(
     page: Viewed, limit: int, min_score: float | None, exclude: Collection[str], day: Day
 ) -> list[Hit]:
     bar = day.settings.recall.related_min_score if min_score is None else min_score
-    asked = day.reader.request("…", limit, min_score=bar)
+    asked = day.reader.request("…", limit, min_score=bar, unasked=True)
     ids = [exclude] if isinstance(exclude, str) else exclude
     session = Session(day.settings.llm, day.scope.folder)
     return explained(related(page, asked, ids, day.engine), page, session)
@@ -85,7 +85,7 @@ def _by_words(hit: Hit, probe: str) -> str:
 def _slots(ids: Collection[str], index: Index) -> list[int]:
     """An id that has since been forgotten is no error, and a merged one means its survivor."""
     slots = [index.memories.slots[id] for id in ids if id in index.memories.slots]
-    return [int(index.states["survivor"][slot] or slot + 1) - 1 for slot in slots]
+    return [int(index.states["merged_into"][slot] or slot + 1) - 1 for slot in slots]
 
 
 def explained(hits: list[Hit], page: Viewed, session: Session) -> list[Hit]:

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from spindle.errors import SpindleError, Unreadable
 
-VERSION = 1
+VERSION = 2
 
 _MARK = re.compile(r'\s*\{[^\n]*?"spindle_backup"\s*:')
 _PEEK = 4096  # characters in which the mark must stand

@@ -62,6 +62,7 @@ def missing_from(scope: Snapshot, saved: Tables) -> Addition:
         "tombstones": saved["tombstones"].filter(
             ~_in("key", tombstones | there), ~_in("source_id", {*files["id"]})
         ),
+        "imports": saved["imports"].filter(~_in("key", {*scope.rows("imports", ["key"])["key"]})),
         "states": fitted.states,
     }
     known = len(saved["nodes"]) - len(absent)
@@ -72,7 +73,7 @@ def _outdated(saved: Tables, absent: pl.DataFrame, new: Set[str], own: Set[str])
     """Two versions of a file do not mix, and what is held only for `undo` has no use here."""
     has_a_place = _in("source_id", new) | (_in("source_id", own) & (pl.col("kind") != "passage"))
     ids = set(absent.drop_nulls("source_id").filter(~has_a_place)["id"])
-    dropped = set(saved["states"].drop_nulls("dropped_at")["id"])
+    dropped = set(saved["states"].filter(status="deleted")["id"])
     copies = saved["states"].filter(_in("merged_into", dropped))["id"]
     return with_summaries(saved, ids) | dropped | set(copies)
 

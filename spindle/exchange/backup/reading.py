@@ -11,7 +11,8 @@ import polars as pl
 
 from spindle.errors import Unreadable
 from spindle.exchange.backup.lines import body, too_new
-from spindle.store.schemas import COLUMNS, FORMAT, Table, frame, schema
+from spindle.store import format3
+from spindle.store.schemas import COLUMNS, FORMAT, Table, frame_of, schema
 from spindle.store.transfer import Tables, Watermarks
 from spindle.store.usage import Use
 
@@ -56,8 +57,9 @@ class _Gathering:
         if about["format"] > FORMAT:
             raise too_new("table format", about["format"], FORMAT)
         self._about = about
-        self._rows: dict[Table, list[dict[str, Any]]] = {name: [] for name in COLUMNS}
-        self._frames = {n: [pl.DataFrame(schema=schema(n, about["dimensions"]))] for n in COLUMNS}
+        self._columns = COLUMNS if about["format"] == FORMAT else format3.COLUMNS
+        self._rows: dict[Table, list[dict[str, Any]]] = {name: [] for name in self._columns}
+        self._frames: dict[Table, list[pl.DataFrame]] = {name: [] for name in self._columns}
         self._uses: list[Use] = []
 
     def add(self, type: Any, row: dict[str, Any]) -> None:
@@ -69,27 +71,30 @@ class _Gathering:
             self._pack(type)
 
     def saved(self) -> Saved:
-        for name in COLUMNS:
+        for name in self._columns:
             self._pack(name)
         about = self._about
         marks = Watermarks(**{name: about[name] for name in Watermarks.__annotations__})
         tables = {name: pl.concat(frames) for name, frames in self._frames.items()}
+        if about["format"] < FORMAT:
+            old = dict(tables)
+            tables |= format3.upgraded(lambda name, some: old[name].select(some), [old["nodes"]])
+        types = {name: schema(name, about["dimensions"]) for name in COLUMNS}
+        tables = {name: tables[name].select(*each).cast(each) for name, each in types.items()}
         return Saved(
             about["name"], about["embedder"], about["dimensions"], marks, tables, self._uses
         )
 
     def _pack(self, name: Table) -> None:
         rows, self._rows[name] = self._rows[name], []
-        if not rows:
-            return
-        for column in (c for c, type in COLUMNS[name].items() if type == pl.Datetime):
+        for column in (c for c, type in self._columns[name].items() if type == pl.Datetime):
             for row in rows:
                 row[column] = row[column] and datetime.fromisoformat(row[column])
-        packed = frame(name, rows).with_columns(
+        packed = frame_of(self._columns[name], rows).with_columns(
             serial=pl.Series([row["serial"] for row in rows], dtype=pl.Int64)
         )
         if name == "nodes":
             flat = np.frombuffer(b"".join(base64.b64decode(row["vector"]) for row in rows), "<f4")
             vectors = flat.reshape(len(rows), self._about["dimensions"])
             packed = packed.with_columns(vector=pl.Series(vectors))
-        self._frames[name].append(packed.select(self._frames[name][0].columns))
+        self._frames[name].append(packed)

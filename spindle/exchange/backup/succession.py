@@ -6,10 +6,11 @@ from datetime import datetime
 
 import polars as pl
 
+from spindle.store import lifecycle
 from spindle.store.edges import Edge
-from spindle.store.schemas import frame
+from spindle.store.edits import Edit
 from spindle.store.snapshot import Snapshot
-from spindle.store.states import State, read_states
+from spindle.store.states import State, as_states, read_states, state_rows
 from spindle.store.transfer import Tables
 
 
@@ -24,7 +25,7 @@ def fit_states(
     scope: Snapshot, saved: Tables, nodes: pl.DataFrame, edges: pl.DataFrame, there: Set[str]
 ) -> Fitted:
     """For the `nodes` that are added. None points at a memory that the scope will not have."""
-    theirs = {row[0]: State(*row) for row in saved["states"].select(State._fields).iter_rows()}
+    theirs = as_states(saved["states"])
     ours, new = read_states(scope), set(nodes["id"])
     present, covered = {*there, *new}, set(edges.filter(relation="summary_of")["head"])
     states = {}
@@ -34,13 +35,13 @@ def fit_states(
             if survivor in ours:
                 survivor = ours[survivor].merged_into or survivor
             states[id] = state._replace(
-                superseded_by=_heir(state, theirs, present),
+                superseded_by=_successor(state, theirs, present),
                 merged_into=survivor,
                 covered=state.covered and id in covered,
             )
 
     current = {id for id, s in ours.items() if s.stands_alone and not s.superseded_by}
-    rivals = {_heir(theirs[id], theirs, present) for id in current & theirs.keys()}
+    rivals = {_successor(theirs[id], theirs, present) for id in current & theirs.keys()}
     holders, history = _holders(scope, current), []
     for id, key, at in nodes.select("id", "key", "at").drop_nulls().iter_rows():
         if key in holders and id in states and states[id].stands_alone:
@@ -48,23 +49,20 @@ def fit_states(
             if at > held_since:
                 rivals.add(id)
             elif not states[id].superseded_by:
-                states[id] = states[id]._replace(superseded_by=holder)
-                history.append(Edge(holder, "supersedes", id, made_by="user"))
+                edit = Edit("superseded", id)  # of which the holder's part is not applied
+                lifecycle.supersede(edit, states[id], ours[holder], [], made_by="user")
+                states[id] = states[id]._replace(**edit.states[id][1])
+                history += [new for _, new in edit.edges if new]
     contending = [id for id, state in states.items() if id in rivals and not state.superseded_by]
     for id in contending:  # so that the next night compares them
         states[id] = states[id]._replace(settled=False)
-    rows = frame("states", [state._asdict() for state in states.values()])
-    return Fitted(rows, history, len(contending))
+    return Fitted(state_rows(states.values()), history, len(contending))
 
 
-def _heir(state: State, states: Mapping[str, State], present: Set[str]) -> str | None:
+def _successor(state: State, states: Mapping[str, State], present: Set[str]) -> str | None:
     """A successor that is left out passes its place on, as one that is forgotten does."""
-    heir, seen = state.superseded_by, set()
-    while heir and heir not in present:
-        seen.add(heir)
-        heir = states.get(heir, State(heir)).superseded_by
-        heir = None if heir in seen else heir
-    return heir
+    line = lifecycle.successors(state.id, lambda id: states.get(id, State(id)).superseded_by)
+    return next((id for id in line if id in present), None)
 
 
 def _holders(scope: Snapshot, current: Set[str]) -> dict[str, tuple[str, datetime]]:

@@ -12,7 +12,7 @@ from spindle import progress
 from spindle.errors import SpindleError
 from spindle.exchange.backup.lines import Header, LineWriter
 from spindle.store import usage
-from spindle.store.schemas import COLUMNS
+from spindle.store.schemas import COLUMNS, FORMAT
 from spindle.store.scope import Scope
 from spindle.store.snapshot import Snapshot
 from spindle.store.transfer import AsFiled
@@ -35,7 +35,7 @@ def _write_scope(snapshot: Snapshot, scope: Scope, lines: LineWriter) -> bool:
     filed, commit = AsFiled(snapshot, scope.inbox), snapshot.commit
     about = {
         "name": scope.name,
-        "format": commit.format,
+        "format": FORMAT,
         "embedder": commit.embedder,
         "dimensions": commit.dimensions,
     }

@@ -21,7 +21,8 @@ _COLUMNS = (
     "author",
     "at",
     "stored_at",
-    "index",
+    "sequence",
+    "position",
     "source_id",
 )
 
@@ -73,12 +74,14 @@ def current_lines(snapshot: Snapshot) -> list[Line]:
             author = None if row["author"] == "user" else row["author"]
             label = ", ".join(filter(None, (row["key"] or row["title"], author))) or None
             line = Line(sections[id], id, label, row["text"], at, bool(row["detail"]))
-            ranked.append(((*_worth(states[id]), at, row["index"] or 0, id), line))
+            ranked.append(
+                ((*_worth(states[id]), at, row["sequence"] or row["position"] or 0, id), line)
+            )
     return _in_turns([line for _, line in sorted(ranked, key=lambda pair: pair[0], reverse=True)])
 
 
 def _section(state: State) -> Section | None:
-    if state.status != "active" or not state.stands_alone:
+    if state.status != "active" or state.faded:
         return None
     if state.is_open_task:
         return Section.TASKS
@@ -92,7 +95,8 @@ def _quoting_the_past(snapshot: Snapshot, states: dict[str, State]) -> set[str]:
     past = [
         id
         for id, state in states.items()
-        if state.superseded_by or (state.status == "archived" and state.kind != "episode")
+        if state.superseded_by
+        or ((state.status == "archived" or state.faded) and state.kind != "episode")
     ]
     turns = snapshot.rows("nodes", ["whole"], id=past)["whole"]
     return summaries_over(snapshot, {*past, *turns})

@@ -1,54 +1,53 @@
 """Keyed facts: of the values that a key has had, the latest is current."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
 
-from spindle.store.edges import Edge, as_edges, handed_over, touching
+from spindle.store import lifecycle
+from spindle.store.edges import as_edges, touching
+from spindle.store.edits import Edit
+from spindle.store.inbox import Entry
 from spindle.store.snapshot import Snapshot
-from spindle.store.states import State, read_states
+from spindle.store.states import State, read_state, read_states
 
 
-def settle_keys(
-    snapshot: Snapshot, nodes: Sequence[Mapping[str, Any]], states: dict[str, State], now: datetime
-) -> list[Edge]:
-    """Marks in `states` what the new nodes supersede, or are superseded by. Returns the edges."""
-    keyed = sorted((n for n in nodes if n.get("key")), key=lambda node: (node["at"], node["index"]))
-    stored = snapshot.rows("nodes", ["key", "id", "at"], key={node["key"] for node in keyed})
-    holders: dict[str, dict[str, datetime]] = defaultdict(dict)
-    before = read_states(snapshot, id=stored["id"].to_list())
+def settle_keys(snapshot: Snapshot, entries: Sequence[Entry], now: datetime) -> None:
+    """Record in each entry what its note supersedes by its key, or is superseded by."""
+    keyed = [entry for entry in entries if entry.nodes[0].get("key")]
+    keyed.sort(key=lambda entry: (entry.nodes[0]["at"], entry.nodes[0]["position"]))
+    stored = snapshot.rows("nodes", ["key", "id", "at"], key={e.nodes[0]["key"] for e in keyed})
+    states = read_states(snapshot, id=stored["id"].to_list())
+
+    def state_of(id: str) -> State:
+        """A night may have put a note without the key in a holder's place."""
+        if id not in states:
+            states[id] = read_state(snapshot, id)
+        return states[id]
+
+    holders: dict[str, dict[str, float]] = defaultdict(dict)  # by key: since when each has held it
     for key, id, at in stored.iter_rows():
-        if id in before and (heir := _heir(snapshot, before[id], before)).stands_alone:
-            holders[key][heir.id] = max(at, holders[key].get(heir.id, at))
+        last = lifecycle.successor(id, lambda each: state_of(each).replaced_by)
+        if state_of(last).stands_alone:
+            holders[key][last] = max(at.timestamp(), holders[key].get(last, at.timestamp()))
     links = as_edges(touching(snapshot, [id for held in holders.values() for id in held]))
 
-    edges = []
-    for node in keyed:
-        new, held = node["id"], holders[node["key"]]
-        if later := [id for id, at in held.items() if node["at"] < at <= now]:
-            states[new] = states[new]._replace(superseded_by=later[0])
-            edges.append(Edge(later[0], "supersedes", new, made_by="user"))
+    def supersede(entry: Entry, old: str, new: str) -> None:
+        edit, own = Edit("superseded", old), [e for e in links if old in (e.tail, e.head)]
+        lifecycle.supersede(edit, states[old], states[new], own, made_by="user", keep_kind=True)
+        states.update({id: states[id]._replace(**to) for id, (_, to) in edit.states.items()})
+        links.extend(edge for _, edge in edit.edges if edge and edge.relation != "supersedes")
+        entry.apply(edit)
+
+    for entry in keyed:
+        id, key, at = entry.nodes[0]["id"], entry.nodes[0]["key"], entry.nodes[0]["at"].timestamp()
+        states[id], held = entry.states[0], holders[key]
+        later = [
+            h for h, since in held.items() if lifecycle.is_backdated(at, since, now.timestamp())
+        ]
+        if later:
+            supersede(entry, id, later[0])
             continue
         for old in held:
-            state = states.get(old) or before[old]
-            states[old] = state._replace(superseded_by=new)
-            states[new] = states[new]._replace(pinned=states[new].pinned or state.pinned)
-            passed = handed_over(
-                [edge for edge in links if old in (edge.tail, edge.head)], old, new
-            )
-            links += passed
-            edges += [Edge(new, "supersedes", old, made_by="user"), *passed]
-        holders[node["key"]] = {new: node["at"]}
-    return edges
-
-
-def _heir(snapshot: Snapshot, state: State, known: dict[str, State]) -> State:
-    """A night may have put a note without the key in its place. `known` gains what is read."""
-    seen = {state.id}
-    while (on := state.merged_into or state.superseded_by) and on not in seen:
-        seen.add(on)
-        if on not in known:
-            known |= read_states(snapshot, id=[on])
-        state = known.get(on, state)
-    return state
+            supersede(entry, old, id)
+        holders[key] = {id: at}

@@ -1,7 +1,7 @@
 """What earlier imports brought in.
 
 The memories cannot tell, since a night may delete them. So each entry leaves digests, and no text,
-in the table of tombstones, under a `source_id` that stands for its file.
+in the `imports` table.
 """
 
 from collections import Counter
@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from spindle.ids import digest, make_id
+from spindle.ids import digest
+from spindle.store.naming import file_id
 from spindle.store.schemas import frame
 from spindle.store.snapshot import Snapshot
-from spindle.store.tombstones import IMPORTED
 from spindle.store.writer import Writer
 
 _KINSHIP = 0.5  # the share of its wordings from which a file counts as a version of another
@@ -27,10 +27,10 @@ class Ledger:
 
     @classmethod
     def read(cls, snapshot: Snapshot | None) -> "Ledger":
-        rows = snapshot.rows("tombstones") if snapshot else frame("tombstones", [])
-        is_own = pl.col("source_id").str.starts_with(IMPORTED).fill_null(False)
-        own = rows.filter(is_own)
-        return cls(own, set(own["key"]), frozenset(rows.filter(~is_own)["key"]))
+        if snapshot is None:
+            return cls(frame("imports", []), set(), frozenset())
+        rows = snapshot.rows("imports")
+        return cls(rows, set(rows["key"]), frozenset(snapshot.rows("tombstones", ["key"])["key"]))
 
     def has(self, id: str) -> bool:
         return _entry_key(id) in self.keys
@@ -38,10 +38,10 @@ class Ledger:
     def wordings(self, path: str, wanted: Collection[str]) -> Counter[str]:
         """How many entries with each wording came from this file, or from one that it was moved or
         copied from."""
-        shared = pl.col("key").n_unique().over("source_id")
+        shared = pl.col("key").n_unique().over("file")
         is_kin = shared >= max(2, _KINSHIP * len(wanted))
         rows = self.rows.filter(pl.col("key").is_in(list(wanted)))
-        rows = rows.filter(is_kin | (pl.col("source_id") == _file_id(path)))
+        rows = rows.filter(is_kin | (pl.col("file") == file_id(path)))
         return Counter(rows["key"])
 
 
@@ -54,13 +54,9 @@ def record(
 ) -> None:
     """`entries` are ids with their wordings, and `links` are keys."""
     keys = [*links, *(key for id, wording in entries for key in (_entry_key(id), wording))]
-    file = _file_id(path)
-    writer.append("tombstones", frame("tombstones", [{"key": k, "source_id": file} for k in keys]))
+    file = file_id(path)
+    writer.append("imports", frame("imports", [{"key": key, "file": file} for key in keys]))
 
 
 def _entry_key(id: str) -> str:
     return digest("imported", id)
-
-
-def _file_id(path: str) -> str:
-    return IMPORTED + make_id("path", path)

@@ -20,8 +20,9 @@ from spindle.language.terms import index_terms
 from spindle.models.embedder import Embedder
 from spindle.store import inbox
 from spindle.store.edges import Edge
-from spindle.store.notes import IN_PARTS, OBSERVED, RELAYED, REMEMBERED, note_row
+from spindle.store.notes import IN_PARTS, note_row
 from spindle.store.passages import with_context
+from spindle.store.schemas import NOTE, TURN
 from spindle.store.states import State
 from spindle.working.detail import split_detail
 from spindle.working.entries import add_node
@@ -60,10 +61,12 @@ def link(placed: Placed, undated: datetime, now: datetime, embedder: Embedder) -
         "author": author,
         "whole": placed.id,
         "document": make_id("conversation", placed.label) if entry.role else placed.id,
-        "index": placed.index,
+        "position": placed.index,
+        "imported_from": placed.file,
         "headings": list(entry.headings),
         "lines": list(entry.lines or ()),
-        "extractor": {None: REMEMBERED, "user": OBSERVED}.get(entry.role, RELAYED),
+        "stored_as": TURN if entry.role else NOTE,
+        "role": entry.role,
     }
 
     def row(id: str, kind: str, text: str, labels: set[str], **own: Any) -> dict[str, Any]:

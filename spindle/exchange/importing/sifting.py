@@ -21,6 +21,7 @@ class Placed:
     id: str
     entry: Entry  # less what is forgotten of it
     wording: str  # as the file has it
+    file: str
     label: str  # its `source`
     index: int
     previous: str | None = None  # the turn before it
@@ -38,7 +39,7 @@ class Sifted:
 
 
 def sift(reading: Reading, path: str, ledger: Ledger, *, even_forgotten: bool) -> Sifted:
-    sifted, seen = Sifted(), set[str]()
+    sifted, seen, file = Sifted(), set[str](), label_of(path, None)
     unclaimed = _unclaimed(reading.entries, path, ledger)
     last_turn: dict[str, str] = {}
     for index, entry in enumerate(reading.entries):
@@ -62,7 +63,7 @@ def sift(reading: Reading, path: str, ledger: Ledger, *, even_forgotten: bool) -
             sifted.skipped[FORGOTTEN] += 1
         else:
             kept = entry if text == entry.text else replace(entry, text=text)
-            placed = Placed(entry.id, kept, entry.wording, label, index, last_turn.get(label))
+            placed = Placed(entry.id, kept, entry.wording, file, label, index, last_turn.get(label))
             (sifted.known if is_known else sifted.new).append(placed)
             sifted.abridged += text != whole and not is_known
             last_turn |= {label: entry.id} if entry.role else {}

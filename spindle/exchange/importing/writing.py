@@ -5,19 +5,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from spindle.exchange.importing import ledger
 from spindle.exchange.importing.keys import settle_keys
 from spindle.exchange.importing.ledger import Ledger
 from spindle.exchange.importing.linking import Piece
 from spindle.exchange.importing.sifting import Placed
 from spindle.store.edges import Edge, edge_rows, existing, read_edges
-from spindle.store.inbox import node_rows
-from spindle.store.naming import file_of
+from spindle.store.filing import write_entries
 from spindle.store.schemas import frame
 from spindle.store.snapshot import Snapshot
-from spindle.store.states import write_states
 from spindle.store.tombstones import without_barred
 from spindle.store.writer import Writer
 
@@ -35,30 +31,17 @@ def write_pieces(
     there = existing(writer, [piece.placed.id for piece in allowed])
     fresh = [piece for piece in allowed if piece.placed.id not in there]
 
-    # What was found in a turn can have outlived it.
-    nodes = [node for piece in fresh for node in piece.graph.nodes]
-    there = existing(writer, [node["id"] for node in nodes])
-    nodes = [node for node in nodes if node["id"] not in there]
-    states = {s.id: s for piece in fresh for s in piece.graph.states if s.id not in there}
-    edges = [edge for piece in fresh for edge in piece.graph.edges]
-    edges += settle_keys(writer, nodes, states, now)
-    if nodes:
-        writer.append("nodes", node_rows(nodes))
-        writer.note_use([now.timestamp()])
-    write_states(writer, states.values())
-
-    concepts = {c["id"]: c for piece in fresh[::-1] for c in piece.graph.concepts[::-1]}
-    known = set(writer.rows("concepts", ["id"], id=concepts.keys())["id"])
-    new = [concept for id, concept in concepts.items() if id not in known]
-    writer.append("concepts", frame("concepts", new))
+    entries = [piece.graph for piece in fresh]
+    settle_keys(writer, entries, now)
+    write_entries(writer, entries, _EXTRACTOR)
+    concepts = {concept["id"] for entry in entries for concept in entry.concepts}
     stated = [
         edge._asdict() | {"extractor": _EXTRACTOR, "origin": piece.placed.id}
         for piece in fresh
         for edge in piece.stated
-        if {edge.tail, edge.head} <= concepts.keys()
+        if {edge.tail, edge.head} <= concepts
     ]
-    rows = [edge_rows(_wanted(writer, edges), _EXTRACTOR), frame("edges", stated)]
-    writer.append("edges", pl.concat(rows))
+    writer.append("edges", frame("edges", stated))
 
     unlisted = [piece.placed for piece in fresh if not book.has(piece.placed.id)]
     ledger.record(writer, path, [(placed.id, placed.wording) for placed in unlisted], ())
@@ -78,15 +61,16 @@ def new_places(snapshot: Snapshot, known: Sequence[Placed]) -> dict[str, dict[st
     """The columns to rewrite where an entry is on other lines now, or its file has moved. A copy
     of a file that is still there takes nothing over."""
     by_id = {placed.id: placed for placed in known}
-    rows = snapshot.rows("nodes", ["id", "whole", "source", "lines"], whole=by_id.keys())
-    gone = {file for file in map(file_of, set(rows["source"])) if not Path(file).exists()}
+    columns = ["id", "whole", "imported_from", "source", "lines"]
+    rows = snapshot.rows("nodes", columns, whole=by_id.keys())
+    gone = {file for file in set(rows["imported_from"]) if not Path(file).exists()}
     places = {}
-    for id, whole, source, lines in rows.iter_rows():
-        placed, file = by_id[whole], file_of(source)
+    for id, whole, file, source, lines in rows.iter_rows():
+        placed = by_id[whole]
         here = {"source": placed.label, "lines": list(placed.entry.lines or ())}
-        is_its_file = file in gone or file == file_of(placed.label)
+        is_its_file = file in gone or file == placed.file
         if is_its_file and here != {"source": source, "lines": lines}:
-            places[id] = here | {"index": placed.index}
+            places[id] = here | {"position": placed.index, "imported_from": placed.file}
     return places
 
 

@@ -56,7 +56,7 @@ def _task_chains(hits: Sequence[Hit], index: Index) -> Iterator[Line]:
     chained = arcs.heads[((arcs.ways | 1) == LINKED_BACK) & (arcs.heads >= 0)]
     asked = [int(slot) for slot in dict.fromkeys((*found, *chained)) if is_open[slot]]
     rest = np.setdiff1d(np.flatnonzero(is_open), asked)
-    others = rest[np.argsort(-index.memories["index"][rest])[:_OTHER_TASKS]].tolist()
+    others = rest[np.argsort(-index.memories["order"][rest])[:_OTHER_TASKS]].tolist()
     for group in (asked[: 2 * _OTHER_TASKS], others):
         yield from (Line(Section.TASKS, lookup.item(index, slot)) for slot in group)
         for slot in group:

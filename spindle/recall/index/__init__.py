@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from spindle.energy import Ageing
+from spindle.language import facets
 from spindle.recall.arrays import NO_INTS, Floats, Ints, Mask
 from spindle.recall.index.field import Field
 from spindle.recall.index.graph import Arcs, Graph
@@ -13,10 +14,12 @@ from spindle.recall.index.memories import Memories
 from spindle.recall.index.sources import Sources
 from spindle.recall.index.states import KINDS, States
 from spindle.settings import EnergySettings
+from spindle.store import lifecycle
 from spindle.store.commit import Commit
 from spindle.store.inbox import Stamp
 from spindle.store.packs import packed
 from spindle.store.schemas import Table
+from spindle.store.states import STATUSES, UNLISTED
 from spindle.store.vector_index import Finder
 
 
@@ -72,20 +75,20 @@ class Index:
             return None
         return vertex if len(self.graph.named(np.array([vertex]))) else None
 
-    def heir(self, slot: int) -> int:
-        """The memory that stands in this one's place today, which may be itself."""
-        seen = {slot}
-        while (on := int(self.states["survivor"][slot] or self.states["heir"][slot]) - 1) >= 0:
-            if on in seen or not self.memories["live"][on]:
-                break
-            seen.add(slot := on)
-        return slot
+    def replaced_by(self, slot: int) -> int | None:
+        """Return the slot of the memory that this one was merged into or superseded by."""
+        later = int(self.states["merged_into"][slot] or self.states["superseded_by"][slot]) - 1
+        return later if later >= 0 and self.memories["live"][later] else None
+
+    def successor(self, slot: int) -> int:
+        """Return the memory that stands in this one's place today, which may be itself."""
+        return lifecycle.successor(slot, self.replaced_by)
 
     def last_said(self, slot: int) -> tuple[float, int]:
         """By it or by a copy that was merged into it. Notes sort by this."""
         copies, survivors = self.merges
         slots = np.r_[slot, copies[survivors == slot]]
-        at, index = self.memories["at"][slots], self.memories["index"][slots]
+        at, index = self.memories["at"][slots], self.memories["order"][slots]
         last = np.lexsort((index, at))[-1]
         return at[last], index[last]
 
@@ -104,16 +107,32 @@ class Index:
     @cached_property
     def listed(self) -> Mask:
         """The memories that are neither deleted nor merged into another."""
-        states = self.states
-        return np.asarray(self.memories["live"] & ~states["dropped"] & (states["survivor"] == 0))
+        return np.asarray(self.memories["live"] & ~self.states.status_is(*UNLISTED))
+
+    @cached_property
+    def unarchived(self) -> Mask:
+        """The listed memories that nobody has archived, and whose file is still there."""
+        kept = self.listed & ~self.states.status_is("archived")
+        if self.sources.vanished:
+            kept &= ~self.memories.among("source_id", self.sources.vanished)
+        return np.asarray(kept)
 
     @cached_property
     def current(self) -> Mask:
-        """Those of them that are not archived."""
-        current = self.listed & ~self.states["archived"]
-        if self.sources.vanished:
-            current &= ~self.memories.among("source_id", self.sources.vanished)
-        return np.asarray(current)
+        """The unarchived memories that have not faded. Only these are offered unasked."""
+        return np.asarray(self.unarchived & ~self.states["faded"])
+
+    @cached_property
+    def searchable(self) -> Mask:
+        """What a question can find: also what has faded, unless it only asks or repeats others."""
+        spent = self.is_summary.copy()
+        spent[self.memories.with_facet(facets.QUESTION)] = True
+        return np.asarray(self.unarchived & ~(self.states["faded"] & spent))
+
+    @property
+    def shown_statuses(self) -> Ints:
+        """By slot, the status that an `Item` has: what is not current counts as archived."""
+        return np.where(self.current, self.states["status"], STATUSES.index("archived"))
 
     @cached_property
     def is_summary(self) -> Mask:
@@ -126,8 +145,8 @@ class Index:
     @cached_property
     def merges(self) -> tuple[Ints, Ints]:
         """The slots of the merged copies, and of their survivors."""
-        copies = np.flatnonzero(self.states["survivor"] > 0) if self.states else NO_INTS
-        return copies, self.states["survivor"][copies] - 1
+        copies = np.flatnonzero(self.states["merged_into"] > 0) if self.states else NO_INTS
+        return copies, self.states["merged_into"][copies] - 1
 
     @cached_property
     def everything(self) -> Field:

@@ -86,6 +86,13 @@ class Graph:
         """By a typed relation."""
         return bool(self._count(np.arange(LINKED, WAYS, dtype=np.int32) + int(vertex) * WAYS).any())
 
+    def tails_of(self, relation: str, least: float) -> Ints:
+        """Return the tails of all edges of a relation that weigh at least so much."""
+        size = len(self.ledger)
+        codes = [code for (name, _), code in self._sort_codes.items() if name == relation]
+        wanted = np.isin(self._sorts[:size], codes) & (self._weights[:size] >= least)
+        return self._ends[:size, 0][wanted & self.ledger.alive]
+
     def named(self, vertices: Ints) -> Ints:
         """Those concepts that are alive. No other is ever let go: nothing leads to it."""
         return vertices[self.count(vertices, MENTIONS_BACK) + self.count(vertices, ABOUT_BACK) > 0]

@@ -21,7 +21,7 @@ HELD: dict[Table, tuple[str, ...]] = {
     "nodes": ("vector", *PACKED_COLUMNS),
     "concepts": ("id", "key", "text", "stored_at"),
     "edges": Edge._fields,
-    "states": State._fields,
+    "states": ("status", *State._fields),
     "sources": SOURCE_COLUMNS,
 }
 

@@ -20,7 +20,8 @@ from spindle.store.texts import PLACE, Texts
 _COLUMNS = {
     **dict.fromkeys(("live", "turn", "asks"), np.bool_),  # a turn of a conversation, a question
     "length": np.float32,
-    **dict.fromkeys(("index", "row", *GROUPS), np.int32),
+    **dict.fromkeys(("row", *GROUPS), np.int32),
+    "order": np.int64,  # among the memories with the same time
     **dict.fromkeys(TIMES, np.float64),  # seconds; NaN for none
 }
 
@@ -30,6 +31,7 @@ class Memories:
         self.slots = Numbering()  # by id
         self.codes = {group: Numbering() for group in GROUPS}
         self.labels: dict[str, int] = {}  # the codes of `source`, which can be listed this way
+        self.imported_from: dict[str, str] = {}  # the file of each such label that was imported
         self.vectors = Vectors(dimensions)
         self.ledger = Ledger()
         self.terms, self.facets = Postings(), Postings()  # to rows, dead ones too
@@ -86,12 +88,14 @@ class Memories:
         slots = self.slots.number(rows["id"].to_list())
         groups = {group: rows[group].to_list() for group in GROUPS}
         columns = {
-            **{name: rows[name].to_numpy() for name in ("turn", "asks", "length", "index", *TIMES)},
+            **{name: rows[name].to_numpy() for name in ("turn", "asks", "length", "order", *TIMES)},
             **{group: self.codes[group].number(values) for group, values in groups.items()},
             "live": True,
             "row": numbers[there],
         }
         self.labels |= self.codes["source"].known([*filter(None, {*groups["source"]})])
+        if rows["imported_from"].count():
+            self.imported_from |= dict(rows[["source", "imported_from"]].drop_nulls().rows())
         self._size = len(self.slots)
         self.vectors.reserve(self._size)
         for name, values in columns.items():

@@ -4,8 +4,9 @@ Only what changed is read. All is read before anything is applied, so that a sna
 vanishes midway leaves the index whole.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -15,16 +16,18 @@ from spindle.errors import SpindleError
 from spindle.recall.index import Index
 from spindle.recall.index.ledger import UNFILED
 from spindle.recall.index.loading import HELD, load
+from spindle.recall.lookup import edges_of
 from spindle.settings import EnergySettings
 from spindle.store import recent
 from spindle.store.commit import Commit
-from spindle.store.edges import edge_rows
+from spindle.store.edges import Key, edge_rows
+from spindle.store.filing import new_rows
 from spindle.store.inbox import Entry, Inbox, node_rows
 from spindle.store.recent import Delta
 from spindle.store.schemas import Table, frame
 from spindle.store.scope import Scope
 from spindle.store.snapshot import LANCE_ERRORS, Snapshot
-from spindle.store.states import State
+from spindle.store.states import State, state_rows
 from spindle.store.vector_index import Finder
 
 _FAR_BEHIND = 200_000  # rows; more would take much memory to read at once
@@ -106,37 +109,38 @@ def _delta(table: Table, index: Index, held: Commit, snapshot: Snapshot) -> Delt
 
 
 def _add_entries(index: Index, entries: Sequence[Entry]) -> None:
-    """What `file_entries` will do to the tables, done to the index."""
+    """Add to the index what filing the entries will add to the tables."""
     if not (entries := [entry for entry in entries if entry.number > index.noted]):
         return
-    states = index.states
 
     def add(table: Table, rows: pl.DataFrame) -> None:
         index.add(table, rows.hstack([pl.Series("serial", np.full(len(rows), UNFILED))]))
 
-    survivors = {id: to for e in entries for id in e.named if (to := states.of(id).merged_into)}
-    entries = [entry.redirected(survivors) for entry in entries]
-    if nodes := [node for entry in entries for node in entry.nodes]:
-        add("nodes", node_rows(nodes))
-    named = {concept["id"]: concept for entry in entries[::-1] for concept in entry.concepts[::-1]}
-    if concepts := [concept for id, concept in named.items() if id not in index.graph.by_id]:
-        add("concepts", frame("concepts", concepts))
-    edges = [
-        edge
-        for entry in entries
-        for edge in entry.edges
-        if all(end in named or index.vertex(end) is not None for end in (edge.tail, edge.head))
-    ]
-    if edges and index.follows("edges"):
-        add("edges", edge_rows(edges))
-    new: dict[str, State] = {}
-    for entry in entries:
-        for state in entry.states:
-            is_orphan = state.superseded_by and index.vertex(state.superseded_by) is None
-            new[state.id] = state._replace(superseded_by=None) if is_orphan else state
-        for id, patch in entry.patches.items():
-            new[id] = (new.get(id) or states.of(id))._replace(**patch)
-    if new:
-        add("states", frame("states", [state._asdict() for state in new.values()]))
+    new = new_rows(entries, _InIndex(index))
+    if new.nodes:
+        add("nodes", node_rows(new.nodes))
+    if new.concepts:
+        add("concepts", frame("concepts", new.concepts))
+    if new.edges and index.follows("edges"):
+        add("edges", edge_rows(new.edges))
+    if new.states:
+        add("states", state_rows(new.states))
     index.noted = entries[-1].number
     index.changed()
+
+
+@dataclass(frozen=True)
+class _InIndex:
+    """`filing.Stored`, as the index has it."""
+
+    index: Index
+
+    def existing(self, ids: Collection[str]) -> set[str]:
+        return {id for id in ids if self.index.vertex(id) is not None}
+
+    def states(self, ids: Collection[str]) -> Mapping[str, State]:
+        return {id: self.index.states.of(id) for id in ids}
+
+    def edges_from(self, tails: Collection[str]) -> set[Key]:
+        vertices = (vertex for id in tails if (vertex := self.index.vertex(id)) is not None)
+        return {edge.key for vertex in vertices for edge in edges_of(self.index, vertex)}

@@ -7,20 +7,20 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from spindle.recall.arrays import NO_INTS, Ints, grown
+from spindle.recall.arrays import NO_INTS, Ints, Mask, grown
 from spindle.recall.index.ledger import Ledger, Shelf
 from spindle.recall.index.numbering import Numbering
 from spindle.settings import EnergySettings
 from spindle.store.items import TIERS
-from spindle.store.states import State
+from spindle.store.states import STATUSES, State, Status
 
 KINDS = {kind: code for code, kind in enumerate(sorted(TIERS, key="passage".__ne__))}
 
 # All zeros is a passage to which nothing has happened, so slots and rows count from 1 here.
 _COLUMNS = {
-    "kind": np.int8,
-    **dict.fromkeys(("archived", "dropped", "done", "open_task", "waiting"), np.bool_),
-    **dict.fromkeys(("heir", "survivor", "confirmed", "row"), np.int32),
+    **dict.fromkeys(("kind", "status"), np.int8),
+    **dict.fromkeys(("faded", "pinned", "inferred", "open_task", "waiting"), np.bool_),
+    **dict.fromkeys(("superseded_by", "merged_into", "confirmed", "row"), np.int32),
     **dict.fromkeys(("birth", "loss", "restored"), np.float64),
 }
 
@@ -47,6 +47,10 @@ class States:
         size = len(self._slots)
         self._arrays[column] = grown(self._arrays[column], size)
         return self._arrays[column][:size]
+
+    def status_is(self, *statuses: Status) -> Mask:
+        """Return a mask, by slot, of the memories with one of the statuses."""
+        return np.array([status in statuses for status in STATUSES]).take(self["status"])
 
     def of(self, id: str) -> State:
         slot = self._slots.get(id)
@@ -80,24 +84,21 @@ class States:
             self[name][slots] = 0
 
     def _columns(self, rows: pl.DataFrame) -> dict[str, NDArray[Any]]:
-        """What `State`'s properties say of one, for all at once."""
         kind = np.fromiter(map(KINDS.__getitem__, rows["kind"].to_list()), np.int8)
-        pinned, done, settled, covered = (
-            rows[name].to_numpy() for name in ("pinned", "done", "settled", "covered")
-        )
-        archived, dropped = (~np.isnan(rows[f"{x}_at"].to_numpy()) for x in ("archived", "dropped"))
-        heir, survivor = (self._pointers(rows[name]) for name in ("superseded_by", "merged_into"))
-        open_task = (kind == KINDS["task"]) & ~(archived | dropped | done) & (heir + survivor == 0)
+        status = np.fromiter(map(STATUSES.index, rows["status"].to_list()), np.int8)
+        pinned, covered = rows["pinned"].to_numpy(), rows["covered"].to_numpy()
+        open_task = (kind == KINDS["task"]) & (status == STATUSES.index("active"))
         birth, loss = self._rates[kind, covered.astype(int), (pinned | open_task).astype(int)].T
         return {
             "kind": kind,
-            "archived": archived,
-            "dropped": dropped,
-            "done": done,
+            "status": status,
+            "faded": ~np.isnan(rows["faded_at"].to_numpy()),
+            "pinned": pinned,
+            "inferred": rows["inferred"].to_numpy(),
             "open_task": open_task,
-            "waiting": ~settled,
-            "heir": heir,
-            "survivor": survivor,
+            "waiting": ~rows["settled"].to_numpy(),
+            "superseded_by": self._pointers(rows["superseded_by"]),
+            "merged_into": self._pointers(rows["merged_into"]),
             "birth": birth,
             "loss": loss,
             "confirmed": rows["confirmed"].to_numpy(),

@@ -1,0 +1,66 @@
+"""What held at an earlier time, and the line of values that led to today's."""
+
+import re
+from collections import defaultdict
+
+import numpy as np
+
+from spindle.language import facets
+from spindle.language.normalise import fold
+from spindle.language.periods import find_period
+from spindle.recall.arrays import Mask
+from spindle.recall.index import Index
+from spindle.recall.request import Request
+
+_PAST_TENSE = re.compile(r"\b(?:was|were|did|had|used)\b")
+# A time that says when, unlike that of "the March invoice" or "hoá đơn tháng 3".
+_SAYS_WHEN = re.compile(r"(?:^|\b(?:in|on|during|of|at|by|hoi|vao|trong|luc|den) (?:the )?)$")
+_IS_RELATIVE = re.compile(r"\b(?:last|ago|yesterday|before|truoc|qua|ngoai|cach day)\b")
+
+
+def said_later(request: Request, index: Index, *, vietnamese: bool) -> Mask | None:
+    """Return a mask of the memories that came after the time asked about, if there is one.
+
+    That time is `as_of`, or the end of a past period in a question like "what was the port in
+    March?". Such a memory had not yet replaced anything then.
+    """
+    memories = index.memories
+    if as_of := request.filter.as_of:
+        return np.asarray(memories["at"] > as_of.timestamp())
+    folded = fold(request.question)
+    if not (vietnamese or _PAST_TENSE.search(folded)):
+        return None
+    period = find_period(request.question, request.now)
+    if period is None or period.end > request.now:
+        return None
+    written = fold(period.written)
+    if not (_SAYS_WHEN.search(folded.partition(written)[0]) or _IS_RELATIVE.search(written)):
+        return None
+    start, end = period.start.timestamp(), period.end.timestamp()
+    tells_of_it = (memories["told_start"] < end) & (memories["told_end"] > start)
+    return np.asarray((memories["at"] >= end) & ~tells_of_it)
+
+
+def versions(slots: list[int], index: Index) -> list[int]:
+    """Return the memories with all that they replaced or were replaced by, oldest first."""
+    replaced: dict[int, list[int]] = defaultdict(list)
+    for slot in np.flatnonzero(
+        index.states["superseded_by"] | index.states["merged_into"]
+    ).tolist():
+        if (later := index.replaced_by(slot)) is not None:
+            replaced[later].append(slot)
+    current = {index.successor(slot) for slot in slots}
+    found, earlier = set(current), current
+    while earlier := {old for slot in earlier for old in replaced[slot]} - found:
+        found |= earlier
+
+    def order(slot: int) -> tuple[bool, float, int]:
+        at, number = index.last_said(slot)
+        return slot in current, index.memories["stored_at"][slot] if np.isnan(at) else at, number
+
+    return sorted((slot for slot in found if index.listed[slot]), key=order)
+
+
+def with_key(key: str, index: Index) -> list[int]:
+    """Return the memories that were stored under a key."""
+    return [int(slot) for slot in index.memories.with_facet(facets.keyed(key))]

@@ -1,0 +1,145 @@
+"""Rows of format 3, from a store or from a backup of version 1, as format 4 has them."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import polars as pl
+
+from spindle.store import schemas
+from spindle.store.schemas import NOTE, PASSAGE, SUMMARY, TURN, Table
+from spindle.store.states import State, as_states, state_rows
+
+_NEW_IN_NODES = (
+    *("stored_as", "role", "summarizes", "imported_from", "rewords"),
+    *("position", "sequence", "level", "facets", "metadata"),
+)
+_STATE = (
+    *("id", "kind", "pinned", "done", "settled", "pruned", "covered", "confirmed"),
+    *("superseded_by", "merged_into", "restored_at", "archived_at", "dropped_at"),
+)  # in the order that the inbox has them
+_NODES = {
+    name: type for name, type in schemas.COLUMNS["nodes"].items() if name not in _NEW_IN_NODES
+}
+COLUMNS: dict[Table, dict[str, Any]] = {
+    **{name: columns for name, columns in schemas.COLUMNS.items() if name != "imports"},
+    "nodes": _NODES | {"index": pl.Int32},
+    "states": {name: schemas.COLUMNS["states"][name] for name in _STATE},
+}
+CHANGED: tuple[Table, ...] = ("nodes", "states", "tombstones", "imports", "journal")
+
+Read = Callable[[Table, Sequence[str]], pl.DataFrame]  # some columns of a whole table
+
+# Format 3 told what a memory was by its `extractor`, and an import by its having headings.
+_BY_NIGHT, _IN_LEDGER = "night: ", "imported:"
+_IS_NOTE = pl.col("extractor") == "remember"
+_IS_USERS_TURN = pl.col("extractor") == "observe"
+_IS_TURN = pl.col("extractor").str.starts_with("observe")
+_IS_SUMMARY = pl.col("extractor").str.starts_with(_BY_NIGHT)
+_IS_PASSAGE = pl.col("source_id").is_not_null()
+_IS_IMPORTED = ~_IS_PASSAGE & pl.col("headings").is_not_null()
+
+
+def upgraded(read: Read, nodes: Iterable[pl.DataFrame]) -> Iterator[tuple[Table, pl.DataFrame]]:
+    """Yield the rows of the `CHANGED` tables, with their serials. `nodes` come in batches."""
+    columns = ["id", "at", "stored_at", "extractor", "source_id", "headings"]
+    notes = read("nodes", columns).filter(~_IS_PASSAGE)
+    reworded = _reworded(notes, read("edges", ["tail", "relation", "head", "made_by"]))
+    for batch in nodes:
+        yield "nodes", _nodes(batch, reworded)
+
+    journal = read("journal", ["serial", *COLUMNS["journal"]])
+    states = read("states", ["serial", *_STATE]).with_columns(
+        faded_at=pl.when(_faded(read("runs", ["id", "at"]), journal)).then("archived_at"),
+        inferred=_is_inferred(notes.filter(_IS_USERS_TURN)["id"].to_list()),
+    )
+    states = states.with_columns(
+        archived_at=pl.when(pl.col("faded_at").is_null()).then("archived_at")
+    )
+    yield "states", state_rows(as_states(states).values()).with_columns(states["serial"])
+
+    changes = pl.col("changes").map_elements(_as_fading, pl.String)
+    fadings = journal.filter(action="archived").with_columns(changes)
+    yield "journal", journal.update(fadings, on="serial")
+
+    tombstones = read("tombstones", ["serial", "key", "source_id"])
+    is_ledger = pl.col("source_id").str.starts_with(_IN_LEDGER).fill_null(False)
+    yield "tombstones", tombstones.filter(~is_ledger)
+    file = pl.col("source_id").str.strip_prefix(_IN_LEDGER)
+    yield "imports", tombstones.filter(is_ledger).select("serial", "key", file=file)
+
+
+def upgraded_entry(nodes: list[dict[str, Any]], states: list[list[Any]]) -> dict[str, Any]:
+    """Return the `nodes` and `states` of an entry that was still in the inbox."""
+    rows = _nodes(schemas.frame_of(COLUMNS["nodes"], nodes), {}).to_dicts()
+    turns = {row["id"] for row in rows if row["role"] == "user"}
+    old = [State(**dict(zip(_STATE, state, strict=True))) for state in states]
+    return {
+        "nodes": [row | {"vector": node["vector"]} for row, node in zip(rows, nodes, strict=True)],
+        "states": [s._replace(inferred=s.kind == "task" and s.id in turns)._asdict() for s in old],
+    }
+
+
+def _nodes(rows: pl.DataFrame, reworded: dict[str, str]) -> pl.DataFrame:
+    stored_as = pl.coalesce(
+        pl.when(test).then(pl.lit(value))
+        for test, value in (
+            (_IS_PASSAGE, PASSAGE),
+            (_IS_SUMMARY, SUMMARY),
+            (_IS_TURN, TURN),
+            (pl.lit(True), NOTE),
+        )
+    )
+    relayed = pl.when(pl.col("author") == "tool").then("author").otherwise(pl.lit("assistant"))
+    return rows.with_columns(
+        stored_as=stored_as,
+        role=pl.when(_IS_USERS_TURN).then(pl.lit("user")).when(_IS_TURN).then(relayed),
+        summarizes=pl.when(_IS_SUMMARY).then(pl.col("extractor").str.strip_prefix(_BY_NIGHT)),
+        imported_from=pl.when(_IS_IMPORTED).then(pl.col("source").str.split(" › ").list.first()),
+        rewords=pl.col("id").replace_strict(reworded, default=None, return_dtype=pl.String),
+        position=pl.when(_IS_PASSAGE | _IS_IMPORTED).then("index"),
+        sequence=pl.when((_IS_NOTE | _IS_TURN) & ~_IS_IMPORTED).then("index").cast(pl.Int64),
+        level=pl.when(_IS_SUMMARY).then("index"),
+        facets="tags",
+        tags=pl.lit(None, pl.List(pl.String)),
+        metadata=pl.lit(None, pl.String),
+        extractor=pl.when(_IS_PASSAGE).then("extractor"),
+    ).drop("index")
+
+
+def _reworded(notes: pl.DataFrame, edges: pl.DataFrame) -> dict[str, str]:
+    """A corrected text was stored later than the note that it supersedes, under that one's time."""
+    later = notes.filter(_IS_NOTE, ~_IS_IMPORTED, pl.col("stored_at") > pl.col("at"))
+    pairs = (
+        edges.filter(relation="supersedes", made_by="user")
+        .join(later.select("at", tail="id"), on="tail")
+        .join(notes.select("at", head="id"), on=["head", "at"])
+    )
+    return dict(pairs.select("tail", "head").rows())
+
+
+def _faded(runs: pl.DataFrame, journal: pl.DataFrame) -> pl.Expr:
+    """Format 3 archived alike what had faded and what the user put away. A night stamped the first
+    with its own time, and says so in its journal for as long as it has one."""
+    expired = runs.join(journal, left_on="id", right_on="run", how="anti")
+    by_journal = pl.col("id").is_in(journal.filter(action="archived")["id"].to_list())
+
+    def at_one_of(nights: pl.DataFrame) -> pl.Expr:
+        moments = pl.Series([at.timestamp() for at in nights["at"]], dtype=pl.Float64)
+        return pl.col("archived_at").is_in(moments.implode())
+
+    return ~pl.col("pruned") & (at_one_of(expired) | (at_one_of(runs) & by_journal))
+
+
+def _is_inferred(turns: list[str]) -> pl.Expr:
+    """Format 3 did not note which observed tasks the user had called tasks."""
+    return (pl.col("kind") == "task") & pl.col("id").is_in(turns)
+
+
+def _as_fading(changes: str) -> str:
+    """Rename the field in a journal's entry, so that `undo` still takes the fading back."""
+    states, edges = json.loads(changes)
+    renamed = {
+        id: [{"faded_at": side["archived_at"]} for side in sides] for id, sides in states.items()
+    }
+    return json.dumps([renamed, edges])

@@ -1,0 +1,122 @@
+"""The changes that a memory can go through, each written once.
+
+    active ──close──▶ done        active ──supersede──▶ superseded ──reinstate──▶ active
+    active ──merge──▶ merged      any ──archive or fade──▶ … ──revive──▶ as it was
+
+Each function records its change in an `Edit` and writes nothing. A note puts the edit into its
+inbox entry, a night into its draft, and a correction applies it under the write lock.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from spindle.store.edges import Edge, handed_over
+from spindle.store.states import State
+
+if TYPE_CHECKING:
+    from spindle.store.edits import Edit
+
+Memory = TypeVar("Memory", bound=Hashable)  # an id, or a slot of the index
+
+# The kinds that an episode takes on when it stands in for one, so that it lasts as long.
+_LASTING = ("fact", "decision", "milestone", "preference", "project", "solution", "task")
+
+
+def successors(start: Memory, replaced_by: Callable[[Memory], Memory | None]) -> Iterator[Memory]:
+    """Yield the memory that replaced `start`, then the one that replaced that, and so on."""
+    seen = {start}
+    while (later := replaced_by(start)) is not None and later not in seen:
+        seen.add(start := later)
+        yield later
+
+
+def successor(start: Memory, replaced_by: Callable[[Memory], Memory | None]) -> Memory:
+    """Return the memory that stands in the place of `start` today, which may be itself."""
+    return [start, *successors(start, replaced_by)][-1]
+
+
+def supersede(
+    edit: "Edit",
+    old: State,
+    new: State,
+    links: Iterable[Edge],
+    *,
+    made_by: str,
+    keep_kind: bool = False,
+) -> None:
+    """Put `new` in the place of `old`, whose pin and `links` it takes over.
+
+    An episode also takes over a lasting kind, unless `keep_kind` says that its own was chosen.
+    """
+    edit.set(old, superseded_by=new.id)
+    edit.set(new, pinned=new.pinned or old.pinned, kind=new.kind if keep_kind else _kind(new, old))
+    edges = [Edge(new.id, "supersedes", old.id, made_by=made_by)]
+    edit.edges += [(None, edge) for edge in (*edges, *handed_over(links, old.id, new.id))]
+
+
+def reinstate(edit: "Edit", state: State, links: Iterable[Edge]) -> None:
+    """Make a superseded memory current again. No night compares it with its successor anew."""
+    edit.set(state, superseded_by=None, settled=True)
+    edit.edges += [(e, None) for e in links if e.relation == "supersedes" and e.head == state.id]
+
+
+def is_backdated(at: float, held_since: float, now: float) -> bool:
+    """Whether a key's new value belongs to its history, being dated before the current one.
+
+    A current value that is dated in the future had a wrong clock, and gives way.
+    """
+    return at < held_since <= now
+
+
+def merge(
+    edit: "Edit",
+    copy: State,
+    survivor: State,
+    links: Sequence[Edge],
+    state_of: Callable[[str], State],
+    copies: Iterable[State],
+) -> None:
+    """Let `survivor` answer for `copy`, and take over its `links`, its own `copies`, its pin and
+    whatever it had superseded."""
+    edit.set(copy, settled=True, merged_into=survivor.id)
+    edit.set(
+        survivor,
+        settled=True,
+        confirmed=survivor.confirmed + copy.confirmed,
+        pinned=survivor.pinned or copy.pinned,
+        inferred=survivor.inferred and copy.inferred,
+        faded_at=survivor.faded_at if copy.faded else None,
+        kind=_kind(survivor, copy),
+    )
+    for edge in links:
+        if edge.relation == "supersedes" and edge.tail == copy.id and edge.head != survivor.id:
+            edit.edges.append((None, edge._replace(tail=survivor.id)))
+            edit.set(state_of(edge.head), superseded_by=survivor.id)
+    for state in copies:
+        edit.set(state, merged_into=survivor.id)
+    edit.edges += [(None, edge) for edge in handed_over(links, copy.id, survivor.id)]
+
+
+def close(edit: "Edit", task: State, at: float) -> State:
+    """Mark a task as done. It starts to fade from then."""
+    return edit.set(task, done=True, restored_at=at)
+
+
+def fade(edit: "Edit", state: State, at: float) -> State:
+    """Stop offering a memory unasked, since its energy has run out."""
+    return edit.set(state, faded_at=at)
+
+
+def archive(edit: "Edit", state: State, at: float, *, as_chatter: bool = False) -> State:
+    """Keep a memory out of everything but a deep search."""
+    at = state.archived_at or at
+    return edit.set(state, archived_at=at, faded_at=None, pruned=as_chatter, settled=True)
+
+
+def revive(edit: "Edit", state: State, at: float) -> State:
+    """Give a memory its full energy, and bring it back if it had faded or been archived."""
+    return edit.set(state, restored_at=at, faded_at=None, archived_at=None, pruned=False)
+
+
+def _kind(state: State, replaced: State) -> str:
+    return replaced.kind if state.kind == "episode" and replaced.kind in _LASTING else state.kind
