@@ -8,6 +8,7 @@ from typing import Any, Literal
 FoundBy = Literal["direct", "graph", "both"]
 Route = Literal["command", "task", "memory"]
 Stage = Literal["rule", "examples", "model", "default"]
+DoubtKind = Literal["update", "same", "done"]
 
 DOUBTFUL = 0.85  # a `confidence` below it is of a poor scan; a clean one scores above 0.9
 
@@ -109,6 +110,20 @@ class Turn:
     context: Context  # for the reply
     items: tuple[Item, ...] = ()  # what it stored or closed
     outcome: str | None = None  # for the user: what a command did, or why nothing was done
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """A question about two memories that rules could not answer. `Memory.settle` decides it.
+
+    By `kind`, it asks whether `later` replaces `earlier` ("update"), says the same ("same"), or
+    reports that the task `earlier` is finished ("done").
+    """
+
+    id: str
+    kind: DoubtKind
+    earlier: Item
+    later: Item
 
 
 @dataclass(frozen=True, slots=True)
