@@ -109,7 +109,8 @@ class Turn:
     stage: Stage  # of the router, that decided it
     context: Context  # for the reply
     items: tuple[Item, ...] = ()  # what it stored or closed
-    outcome: str | None = None  # for the user: what a command did, or why nothing was done
+    outcome: str | None = None  # for the user: what was done or closed, or why nothing was
+    secrets_masked: int = 0  # in the turn, before it was stored
 
 
 @dataclass(frozen=True, slots=True)

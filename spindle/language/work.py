@@ -8,7 +8,7 @@ from spindle.language.terms import WORD, word_terms
 from spindle.language.wordlists import wordlist
 
 _FRAMING = frozenset(word_terms(word)[0] for word in wordlist("work_framing"))
-_PAST = dict(pair.split("=") for pair in wordlist("en_past_tenses"))
+PAST_TENSES = dict(pair.split("=") for pair in wordlist("en_past_tenses"))
 _READ = 600  # characters
 
 
@@ -20,10 +20,13 @@ def subject(text: str) -> frozenset[str]:
     """
     skipped = () if is_vietnamese(text) else FUNCTION_WORDS
     words = (fold(word) for word in WORD.findall(text[:_READ]))
-    return frozenset(word_terms(_PAST.get(w, w))[0] for w in words if w not in skipped) - _FRAMING
+    return (
+        frozenset(word_terms(PAST_TENSES.get(w, w))[0] for w in words if w not in skipped)
+        - _FRAMING
+    )
 
 
 def is_inflected_verb(word: str) -> bool:
     """By its look: "Upgraded", "Sent" and "Testing", but not "Fred" or "Ming"."""
     lower = word.lower()
-    return lower in _PAST or (lower.isalpha() and lower[3:].endswith(("ed", "ing")))
+    return lower in PAST_TENSES or (lower.isalpha() and lower[3:].endswith(("ed", "ing")))

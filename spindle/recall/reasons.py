@@ -16,6 +16,7 @@ _WALKED = {
     ("part_of", False): "is part of",
     ("part_of", True): "includes",
     ("leads_to", False): "leads to",
+    ("closes", True): "was closed by",
     ("may_update", False): "may update",
     ("may_update", True): "may be updated by",
     **{("may_repeat", backward): "may be the same as" for backward in (False, True)},

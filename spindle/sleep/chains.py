@@ -7,34 +7,43 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
+from spindle.language.completion import SURE
 from spindle.language.terms import word_terms
-from spindle.language.wordlists import wordlist
-from spindle.language.work import subject
+from spindle.language.work import PAST_TENSES, subject
+from spindle.recall.arrays import Ints, Mask
 from spindle.sleep.draft import WHEN, Draft, Note
 from spindle.sleep.overlay import Places
 from spindle.store import lifecycle
-from spindle.store.edges import Edge
+from spindle.store.edges import DISTINCT, Edge
+from spindle.store.schemas import NOTE
 from spindle.store.states import IS_CURRENT
+from spindle.working.entries import closing_edge
+from spindle.working.router.closing import OpenTask, likelihoods
 
 _ONE_SITTING = timedelta(days=1)
 _MOST = 3  # tasks that lead to one milestone, or concepts that support one task
 _SHARED = 2  # terms; fewer do not name a piece of work
 _LOOKED_AT = 64  # each way, or a common piece of work would be compared with all its forerunners
 # A subject says "send" where its note's stored terms say "sent".
-_PAST_TERMS = [
-    [word_terms(word)[0] for word in pair.split("=")] for pair in wordlist("en_past_tenses")
-]
+_PAST_TERMS = [[word_terms(word)[0] for word in pair] for pair in PAST_TENSES.items()]
+# A turn has closed its tasks when it was observed.
+_MAY_REPORT = (pl.col("stored_as") == NOTE) & ~pl.col("kind").is_in(["task", "preference"])
 
 Candidates = Iterator[tuple[str, bool]]  # latest first: an id, and whether it is of one sitting
 
 
 def chain(fresh: Sequence[str], draft: Draft) -> None:
-    standing = draft.where(pl.col("kind").is_in(["task", "milestone"]), IS_CURRENT).sort(WHEN)
-    rows = standing.select("id", "kind", "source", "at").collect()
-    if not rows["id"].is_in(fresh).any():
+    """Close the tasks that new notes report done, and chain the new tasks and milestones."""
+    is_work = pl.col("kind").is_in(["task", "milestone"])
+    is_new_note = pl.col("id").is_in(fresh) & _MAY_REPORT
+    standing = draft.where(is_work | is_new_note, IS_CURRENT).sort(WHEN)
+    rows = standing.select("id", "kind", "status", "source", "at", reports=is_new_note).collect()
+    if not rows["id"].is_in(fresh).any() or rows.filter(is_work).is_empty():
         return
     rows = rows.join(draft.features(rows["id"], "terms"), on="id", maintain_order="left")
     new, work = rows.with_row_index().filter(pl.col("id").is_in(fresh)), _Work(rows)
+    for place, id in new.filter("reports").select("index", "id").iter_rows():
+        _close(id, work.open_tasks(draft.notes[id], place), draft)
     for place, id in new.filter(kind="milestone").select("index", "id").iter_rows():
         _reach(id, work.candidates(draft.notes[id], "task", place), draft)
     for place, id in new.filter(kind="task").select("index", "id").iter_rows():
@@ -47,20 +56,21 @@ class _Work:
     def __init__(self, rows: pl.DataFrame) -> None:
         self._ids, self._times = rows["id"], rows["at"]
         self._is = {kind: (rows["kind"] == kind).to_numpy() for kind in ("task", "milestone")}
+        self._is_open = self._is["task"] & (rows["status"] == "active").to_numpy()
         self._sources = rows["source"].rank("dense").fill_null(0).to_numpy()
         terms = rows.select("terms").with_row_index().explode("terms", empty_as_null=False)
         having = terms.group_by("terms").agg("index")
         self._terms, self._having = Places(having["terms"]), having["index"]
 
+    def open_tasks(self, note: Note, place: int) -> list[str]:
+        """Return those before a note that share most terms with it."""
+        is_open = self._is_open[:place]
+        return self._ids.gather(self._sharing(note, is_open, 1)).to_list() if is_open.any() else []
+
     def candidates(self, note: Note, kind: str, place: int) -> Candidates:
         """Of those before it, the ones that share most terms with it, and the latest that were
         said in one sitting with it."""
-        own = subject(note["text"])
-        terms = {*own, *(past for past, present in _PAST_TERMS if present in own)}
-        lists = [self._having[at].to_numpy() for term in terms for at in self._terms.of(term)]
-        shared = np.bincount(np.concatenate([[place], *lists]))[:place]
-        sharing = np.flatnonzero((shared >= _SHARED) & self._is[kind][:place])
-        sharing = sharing[shared[sharing].argsort(kind="stable")[-_LOOKED_AT:]]
+        sharing = self._sharing(note, self._is[kind][:place], _SHARED)
 
         start = self._times.search_sorted(note["at"].astimezone(UTC) - _ONE_SITTING, "left")
         day, source = slice(start, place), self._sources[place]
@@ -69,9 +79,38 @@ class _Work:
         for at in sorted(found, reverse=True):
             yield self._ids[at], bool(source and at >= start and self._sources[at] == source)
 
+    def _sharing(self, note: Note, wanted: Mask, least: int) -> Ints:
+        """Return the places, of the first few that are `wanted`, with most of the note's terms."""
+        own, end = subject(note["text"]), len(wanted)
+        terms = {*own, *(past for past, present in _PAST_TERMS if present in own)}
+        lists = [self._having[at].to_numpy() for term in terms for at in self._terms.of(term)]
+        shared = np.bincount(np.concatenate([[end], *lists]))[:end]
+        sharing = np.flatnonzero((shared >= least) & wanted)
+        return sharing[shared[sharing].argsort(kind="stable")[-_LOOKED_AT:]]
+
+
+def _close(report: str, ids: Sequence[str], draft: Draft) -> None:
+    note = draft.notes[report]
+    tasks = [
+        OpenTask(id, draft.notes[id]["text"], draft.notes[id]["author"] or "user")
+        for id in ids
+        if draft.state(id).is_open_task
+    ]
+    ended = likelihoods(note["text"], tasks, author=note["author"] or "user")
+    for task, likelihood in ended.items():
+        is_ruled_out = any(e.other_end(task) == report for e in draft.touching(task, DISTINCT))
+        if is_ruled_out or draft.was_undone("closed", task, report):
+            continue
+        if likelihood >= SURE:
+            with draft.editing("closed", task, "a note says that it is over", report) as edit:
+                lifecycle.close(edit, draft.state(task), note["stored_at"].timestamp())
+                edit.edges.append((None, closing_edge(report, task, likelihood)))
+        else:
+            with draft.editing("linked", report, "it may have finished the task", task) as edit:
+                edit.edges.append((None, closing_edge(report, task, likelihood)))
+
 
 def _reach(milestone: str, tasks: Candidates, draft: Draft) -> None:
-    reached = subject(draft.notes[milestone]["text"])
     leading = (
         task
         for task, in_one_sitting in tasks
@@ -80,14 +119,6 @@ def _reach(milestone: str, tasks: Candidates, draft: Draft) -> None:
     for task in reversed([*islice(leading, _MOST)]):
         with draft.editing("chained", task, "the task leads to the milestone", milestone) as edit:
             edit.edges.append((None, Edge(task, "leads_to", milestone)))
-        # Anything short of the very same work could be only a step toward it.
-        same = len(reached) > 1 and subject(draft.notes[task]["text"]) == reached
-        state = draft.state(task)
-        if same and not state.done and not draft.was_undone("closed", task, milestone):
-            with draft.editing(
-                "closed", task, "a milestone names the same work", milestone
-            ) as edit:
-                lifecycle.close(edit, state, draft.notes[milestone]["stored_at"].timestamp())
 
 
 def _begin(task: str, milestones: Candidates, draft: Draft) -> None:

@@ -15,6 +15,7 @@ DISTINCT = "distinct_from"  # a verdict that both of two notes hold, so they are
 # Doubts lead from the later memory to the earlier. Their weight is how likely they are to be real.
 MAY_UPDATE, MAY_REPEAT, MAY_CLOSE = DOUBTS = ("may_update", "may_repeat", "may_close")
 WORTH_A_LOOK = 0.5  # the weight from which a doubt is put to the user
+CLOSES = "closes"  # from a report of finished or dropped work to its task
 NAMING = ("about", "mentions")  # a concept lives while one of these reaches it
 # These say where one wording stands, so they do not pass to a memory that takes its place.
 POSITIONAL = (*NAMING, "next", "summary_of", "supersedes", DISTINCT, *DOUBTS)

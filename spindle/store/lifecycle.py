@@ -10,7 +10,7 @@ inbox entry, a night into its draft, and a correction applies it under the write
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from spindle.store.edges import Edge, handed_over
+from spindle.store.edges import CLOSES, DISTINCT, Edge, handed_over
 from spindle.store.states import State
 
 if TYPE_CHECKING:
@@ -100,6 +100,14 @@ def merge(
 def close(edit: "Edit", task: State, at: float) -> State:
     """Mark a task as done. It starts to fade from then."""
     return edit.set(task, done=True, restored_at=at)
+
+
+def reopen(edit: "Edit", task: State, links: Iterable[Edge]) -> State:
+    """Make a task open again. The reports that closed it never do so again."""
+    for edge in links:
+        if edge.relation == CLOSES and edge.head == task.id:
+            edit.edges += [(edge, None), (None, Edge(edge.tail, DISTINCT, task.id, made_by="user"))]
+    return edit.set(task, done=False)
 
 
 def fade(edit: "Edit", state: State, at: float) -> State:

@@ -8,13 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
 from spindle.clock import Clock
 from spindle.errors import InvalidInput, NotFound
 from spindle.ids import make_id
 from spindle.language.normalise import clean
-from spindle.language.work import subject
 from spindle.recall import lookup
 from spindle.recall.engine import Engine
 from spindle.results import Hit, Item, Report
@@ -26,11 +23,12 @@ from spindle.store.removal import drop_unmentioned
 from spindle.store.scope import Scope
 from spindle.store.states import read_state
 from spindle.store.writer import Writer
+from spindle.working.open_tasks import all_open_tasks
+from spindle.working.router.closing import named_by
 
 _CONFIRMED_GAIN = 0.1  # to each edge on a confirmed hit's path
 _HEAVIEST = 1.5
 _TIE = 0.7  # from where the user was to the direct hit that helped them
-_NAMES_A_TASK = 0.6  # the share of the words after /done that the task must have
 
 
 class Corrector:
@@ -65,7 +63,7 @@ class Corrector:
             if status == "done":
                 lifecycle.close(edit, state, now)
             elif status == "active":
-                state = edit.set(state, done=False)
+                state = lifecycle.reopen(edit, state, read_edges(writer, head=[item.id]))
             if status == "active" and state.superseded_by:
                 lifecycle.reinstate(edit, state, read_edges(writer, head=[item.id]))
         return self._item(item.id)
@@ -73,14 +71,10 @@ class Corrector:
     def close(self, id: str | None, words: str) -> Item:
         """The open task with this id, or the one that the words name."""
         with self._engine.view() as index:
-            slots = np.flatnonzero(index.states["open_task"]).tolist() if index else []
-            tasks = [lookup.item(index, slot) for slot in slots] if index else []
-        asked = subject(words)
-        shares = {
-            task.id: len(asked & subject(task.text)) / len(asked) if asked else 1 for task in tasks
-        }
-        best = max(_NAMES_A_TASK, *shares.values(), 0)
-        named = [id] if id in shares else [task for task, share in shares.items() if share >= best]
+            tasks = all_open_tasks(index) if index else []
+        if id and any(task.id == id for task in tasks):
+            return self.update(id, status="done")
+        named = [task.id for task in (named_by(words, tasks) if words else tasks)]
         if not named:
             raise NotFound("No open task goes by that. `spindle list --kind task` shows them.")
         if len(named) > 1:

@@ -1,6 +1,6 @@
 """Drawing a note's piece of the short-term graph."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import islice
 from typing import Any
@@ -8,13 +8,14 @@ from typing import Any
 from spindle.ids import make_id
 from spindle.language import facets
 from spindle.language.citations import citations
+from spindle.language.completion import SURE
 from spindle.language.mentions import article_key, mentioned
 from spindle.language.work import is_inflected_verb, subject
 from spindle.recall import lookup
 from spindle.recall.index import Index
 from spindle.results import Hit
 from spindle.store import lifecycle
-from spindle.store.edges import Edge
+from spindle.store.edges import CLOSES, MAY_CLOSE, Edge
 from spindle.store.edits import Edit
 from spindle.store.inbox import Entry
 from spindle.store.states import State
@@ -26,11 +27,14 @@ _ACTIVATED = 0.6  # the score from which a turn counts as having activated a mem
 _ASSOCIATION = 0.3  # its weight: weak, until `confirm` says that it helped
 
 
-def add_node(entry: Entry, node: dict[str, Any], *, pinned: bool = False) -> None:
+def add_node(
+    entry: Entry, node: dict[str, Any], *, pinned: bool = False, inferred: bool = False
+) -> None:
     """With its state, and the concepts that it mentions."""
     id, text = node["id"], node["text"][:_READ]
     entry.nodes.append(node)
-    entry.states.append(State(id, node["kind"], pinned, settled=False, restored_at=entry.stored_at))
+    state = State(id, node["kind"], pinned, settled=False, inferred=inferred)
+    entry.states.append(state._replace(restored_at=entry.stored_at))
     cited = {article_key(c.laws[0], c.article): c.written for c in citations(text) if c.laws}
     named = [pair for pair in (cited | mentioned(text)).items() if _is_a_name(pair[1], text)]
     for key, name in named[:_MOST_CONCEPTS]:
@@ -52,6 +56,19 @@ def associate(entry: Entry, hits: Sequence[Hit], previous: str | None) -> None:
     activated = (hit for hit in hits if hit.score >= _ACTIVATED and hit.id != previous)
     for hit in islice(activated, _MOST_ASSOCIATIONS):
         entry.edges.append(Edge(id, "related_to", hit.id, _ASSOCIATION, "rule", entry.stored_at))
+
+
+def report_on(entry: Entry, likelihoods: Mapping[str, float]) -> None:
+    """Tie a turn to the tasks that it closed, and to those that it may have finished."""
+    id = entry.nodes[0]["id"]
+    entry.edges.extend(closing_edge(id, task, each) for task, each in likelihoods.items())
+
+
+def closing_edge(report: str, task: str, likelihood: float) -> Edge:
+    """Return the link from a report to a task: a closing if it is sure, and else a doubt."""
+    if likelihood >= SURE:
+        return Edge(report, CLOSES, task)
+    return Edge(report, MAY_CLOSE, task, likelihood)
 
 
 def holders(key: str, index: Index) -> list[int]:

@@ -17,8 +17,9 @@ from spindle.recall.context.page import OWN_OUTPUT
 from spindle.recall.engine import Engine
 from spindle.results import Hit, Item
 from spindle.settings import Settings
-from spindle.store import marks
+from spindle.store import lifecycle, marks
 from spindle.store.edges import Edge
+from spindle.store.edits import Edit
 from spindle.store.inbox import Entry
 from spindle.store.items import item_fields
 from spindle.store.notes import note_row
@@ -27,7 +28,9 @@ from spindle.store.scope import Scope
 from spindle.store.states import State
 from spindle.working import entries
 from spindle.working.detail import split_detail
+from spindle.working.open_tasks import open_tasks
 from spindle.working.router import Routing, kind_of
+from spindle.working.router.closing import likelihoods
 from spindle.working.router.findings import as_stored
 
 
@@ -116,11 +119,38 @@ class Notebook:
             rewording=True,
         )
 
+    def ended_by(self, said: Said) -> dict[str, float]:
+        """Return, by id, how likely it is that a turn ends each open task."""
+        if said.role == "tool":
+            return {}
+        with self._engine.view() as index:
+            tasks = open_tasks(index, said.text, said.conversation, said.at) if index else []
+        return likelihoods(said.text, tasks, said.role, said.author or said.role)
+
+    def close(self, tasks: Sequence[str], width: int) -> list[Item]:
+        """Close tasks by one append, and return them. `width` is that of the scope's vectors."""
+        now = self._clock().timestamp()
+        entry = Entry(now)
+        for id in tasks:
+            lifecycle.close(edit := Edit("closed", id), State(id, "task"), now)
+            entry.apply(edit)
+        self._add(lambda: entry, width)
+        with self._engine.view() as index:
+            return [lookup.item(*lookup.resolve(index, id, self._scope.name)) for id in tasks]
+
     def keep_turn(
-        self, said: Said, detail: str | None, vector: Floats, routing: Routing, hits: Sequence[Hit]
+        self,
+        said: Said,
+        detail: str | None,
+        vector: Floats,
+        routing: Routing,
+        hits: Sequence[Hit],
+        ended: Mapping[str, float],
     ) -> list[Item]:
+        """Store a turn, with links to the `hits` that it recalled and the tasks that it `ended`."""
         id, now = random_id(), self._clock()
         kind, findings = as_stored(routing.findings, said.text)
+        is_inferred = kind == "task" and routing.findings[0].inferred
         labels = facets.of_author(said.author or said.role)
         shared = {
             "author": said.author or said.role,
@@ -140,10 +170,12 @@ class Notebook:
 
         def compose() -> Entry:
             entry = Entry(now.timestamp())
-            for node in nodes:
-                entries.add_node(entry, node)
+            entries.add_node(entry, nodes[0], inferred=is_inferred)
+            for node, finding in zip(nodes[1:], findings, strict=True):
+                entries.add_node(entry, node, inferred=finding.inferred)
             entry.edges.extend(Edge(node["id"], "part_of", id) for node in nodes[1:])
             entries.associate(entry, hits, self._last_turn(said.conversation))
+            entries.report_on(entry, ended)
             return entry
 
         return self._add(compose, len(vector))

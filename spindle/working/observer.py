@@ -1,12 +1,15 @@
 """The path of every turn: route → short-term graph → context."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from spindle.errors import InvalidInput, NotFound
+from spindle.language.completion import SURE
 from spindle.language.normalise import one_line
+from spindle.language.secrets import mask_secrets
 from spindle.models.embedder import load_embedder
 from spindle.recall.context.page import OWN_OUTPUT
 from spindle.results import Context, Item, Turn
@@ -43,20 +46,35 @@ class Observer:
     def observe(self, said: Said, budget: int) -> Turn:
         if not (text := OWN_OUTPUT.sub("", said.text).strip()):
             return Turn("memory", "rule", Context(), outcome="Spindle's own output is not stored.")
-        prose, detail = split_detail(text)
+        masked = mask_secrets(text)
+        prose, detail = split_detail(masked.text)
         heard = " ".join(prose[:_HEARD].split())
         vector = self._embedder.embed([heard])[0]
-        routing = self._router.route(text, said.role, vector, self._judge)
+        routing = self._router.route(masked.text, said.role, vector, self._judge)
         if routing.command:
-            items, outcome = self._obey(routing.command, said)
+            # What the user saves on purpose is kept as it was typed.
+            typed = command_in(text, own_words(text)) if masked.count else None
+            items, outcome = self._obey(typed or routing.command, said)
             context, _ = self._reader.context(heard, budget, said.conversation, search=False)
             return Turn("command", routing.stage, context, items, outcome)
-        # The context comes first, or every turn would be its own best match.
+        said = replace(said, text=prose)
+        ended = self._notebook.ended_by(said)
+        finished = [id for id, likelihood in ended.items() if likelihood >= SURE]
+        # The context comes after the closing, so that it lists no finished task as open, and
+        # before the storing, or every turn would be its own best match.
+        closed = self._notebook.close(finished, len(vector)) if finished else []
         context, hits = self._reader.context(
             heard, budget, said.conversation, search=not is_chatter(prose), vector=vector
         )
-        stored = self._notebook.keep_turn(replace(said, text=prose), detail, vector, routing, hits)
-        return Turn(routing.route, routing.stage, context, tuple(stored))
+        stored = self._notebook.keep_turn(said, detail, vector, routing, hits, ended)
+        return Turn(
+            routing.route,
+            routing.stage,
+            context,
+            (*stored, *closed),
+            _outcome(stored, closed, masked.count),
+            masked.count,
+        )
 
     def _obey(self, command: Command, said: Said) -> tuple[tuple[Item, ...], str]:
         """A command that cannot be carried out is the speaker's slip and not the program's, so it
@@ -73,13 +91,27 @@ class Observer:
                 return (item,), f"Remembered as {item.id}."
             if command.name == "done":
                 item = self._corrector.close(id, argument)
-                return (item,), f"Closed {item.id}: {one_line(item.text, _QUOTED)}"
+                return (item,), _closed(item)
             if id is None:
                 raise InvalidInput("Erasing needs the memory's id, as in /forget vb66bkjivharc.")
             warnings = self._corrector.forget(id).warnings
             return (), " ".join((f"Erased {id}.", *warnings))
         except (InvalidInput, NotFound) as error:
             return (), f"Nothing was done. {error}"
+
+
+def _outcome(stored: Sequence[Item], closed: Sequence[Item], secrets: int) -> str | None:
+    """Say what became of a turn, if more happened than that it was stored as it came."""
+    if not closed and not secrets:
+        return None
+    lines = [f"Stored {', '.join(f'{item.kind} {item.id}' for item in stored)}."]
+    if secrets:
+        lines.append("1 secret was masked." if secrets == 1 else f"{secrets} secrets were masked.")
+    return " ".join([*lines, *map(_closed, closed)])
+
+
+def _closed(task: Item) -> str:
+    return f"Closed {task.id}: {one_line(task.text, _QUOTED)}"
 
 
 def would_erase(text: str) -> bool:

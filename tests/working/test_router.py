@@ -181,7 +181,8 @@ def test_vietnamese_meets_the_examples_only_with_a_multilingual_embedder(route):
 def test_the_judge_settles_doubt(route, verdict, destination, stage):
     got = route(IN_DOUBT, judge=lambda text: verdict)
     assert (got.route, got.stage) == (destination, stage)
-    assert got.findings == ((Finding(verdict, IN_DOUBT),) if destination == "task" else ())
+    found = Finding(verdict, IN_DOUBT, inferred=verdict == "task")
+    assert got.findings == ((found,) if destination == "task" else ())
 
 
 @pytest.mark.parametrize("text", ["thanks!", "Where is it?", "TODO: pay rent", "Trời đẹp quá"])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from spindle.working.router.durable import durable_kind
-from spindle.working.router.kinds import heading_kind, is_labelled, work_kind
+from spindle.working.router.kinds import heading_kind, is_inferred, is_labelled, work_kind
 from spindle.working.router.routing import Finding
 from spindle.working.router.sentence import Sentence
 
@@ -32,7 +32,7 @@ def find(sentences: Sequence[Sentence]) -> Iterator[Finding]:
         if kind and sociable and not (is_labelled(sentence) or sentence.has("businesslike")):
             kind = None
         if kind == "task":
-            yield from (Finding(kind, task) for task in _tasks(sentence))
+            yield from (Finding(kind, task, is_inferred(sentence)) for task in _tasks(sentence))
         elif kind := kind or durable_kind(sentence, troubled=troubled):
             yield Finding(kind, sentence.text)
 

@@ -36,15 +36,25 @@ def work_kind(sentence: Sentence) -> Kind | None:
         return None
     implied = sentence.opens("task") or (sentence.has("when") and sentence.opens("timed_task"))
     if implied and not sentence.has("not_a_task"):
-        return "task"
+        return None if is_order(sentence) else "task"
     if sentence.opens("milestone") and not sentence.has("not_a_milestone"):
         return "milestone"
     return None
 
 
+def is_order(sentence: Sentence) -> bool:
+    """Whether work that a sentence implies is for the listener to do now, and so is no task."""
+    return sentence.has("dictated") or (sentence.has("order") and not sentence.has("put_off"))
+
+
 def heading_kind(sentence: Sentence) -> Kind | None:
     """What the items are of a list that this sentence would head."""
     return next((kind for kind in WORK_KINDS if sentence.opens(f"{kind}_heading")), None)
+
+
+def is_inferred(sentence: Sentence) -> bool:
+    """Whether a sentence that holds a task leaves unsaid that it is one."""
+    return sentence.ticked is None and not is_labelled(sentence)
 
 
 def is_labelled(sentence: Sentence) -> bool:

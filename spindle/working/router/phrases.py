@@ -29,8 +29,18 @@ def pattern(language: Language, name: str) -> re.Pattern[str]:
     return re.compile(rf"(?<!\w){_expression(language, name)}{_EDGE}")
 
 
+@cache
+def form(language: Language, phrase: str) -> re.Pattern[str]:
+    """Compile one phrase that is written in the code, where it can have named groups."""
+    return re.compile(_expanded(language, phrase))
+
+
 def _expression(language: Language, name: str) -> str:
-    phrases = "|".join(_sets(language)[name]).replace(" ... ", rf"{_EDGE}.*?(?<!\w)")
+    return _expanded(language, "|".join(_sets(language)[name]))
+
+
+def _expanded(language: Language, phrases: str) -> str:
+    phrases = phrases.replace(" ... ", rf"{_EDGE}.*?(?<!\w)")
     grouped = _GROUP.sub("(?:", f"({phrases})")
     return _REFERENCE.sub(lambda reference: _expression(language, reference[1]), grouped)
 
@@ -43,6 +53,8 @@ def _sets(language: Language) -> dict[str, list[str]]:
             continue
         for line in file.read_text("utf-8").splitlines():
             if heading := re.fullmatch(r"\[([a-z_]+)\]", line):
+                if heading[1] in sets:
+                    raise ValueError(f"Two sets of phrases are called {line} in {file}.")
                 phrases = sets[heading[1]] = []
             elif not line or line.startswith("#"):
                 continue

@@ -21,6 +21,7 @@ class Command:
 class Finding:
     kind: Kind
     text: str  # a sentence or a list item of the turn, verbatim
+    inferred: bool = False  # a task that the user did not call one
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from spindle.working.router.chatter import is_chatter
 from spindle.working.router.commands import command_in
 from spindle.working.router.examples import Examples
 from spindle.working.router.findings import find
+from spindle.working.router.kinds import is_order
 from spindle.working.router.own_words import own_words
 from spindle.working.router.questions import is_question, only_asks
 from spindle.working.router.routing import WORK_KINDS, Finding, Kind, Routing
@@ -80,8 +81,9 @@ def _hinted(statements: Sequence[Sentence]) -> dict[Kind, Sentence]:
         if sentence.opens(f"{kind}_hint")
         and not (sentence.has("unreal") or sentence.has(f"not_a_{kind}"))
         and not sentence.has("feeling")
+        and not (kind == "task" and is_order(sentence))
     }
 
 
 def _work(stage: Stage, kind: Kind, sentence: Sentence) -> Routing:
-    return Routing("task", stage, findings=(Finding(kind, sentence.text),))
+    return Routing("task", stage, findings=(Finding(kind, sentence.text, inferred=kind == "task"),))

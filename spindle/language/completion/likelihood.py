@@ -1,0 +1,254 @@
+"""How likely it is that a report ends a task: its verb and its object must both fit.
+
+A report may leave out what is understood ("emailed Dana"), or add to it ("paid the fine at the
+post office"). If it does both, it has put one thing in another's place, and speaks of other work.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from spindle.language.completion import vocabulary as words
+from spindle.language.completion.phrase import Group, Work
+
+SURE = 0.9  # the likelihood from which a task is closed
+LIKELY = 0.6  # one of the verb and the object is in doubt; if both are, the product is too low
+_NAMED = 0.6  # the share of the words after "/done" that the task must have
+
+# What a report says of its object.
+#   "done": its verb was carried out, or the work is finished if it has none.
+#   "past": something happened, and the verb is among its words, as in Vietnamese.
+#   "state": how things are now, as in "the bucket is in the new account now".
+#   "called_off": the work is not wanted any more.
+#   "dropped": the same, or an order to get rid of a thing, as in "drop the table".
+#   "named": it is a task that is to be closed, as after "/done".
+Claim = Literal["done", "past", "state", "called_off", "dropped", "named"]
+Doer = Literal["speaker", "other", "unsaid"]
+
+
+@dataclass(frozen=True)
+class Report:
+    """A clause that says that some work is over."""
+
+    work: Work
+    claim: Claim
+    verb: str = ""  # its term, even if it is one that `work` has no action for
+    doer: Doer = "unsaid"
+    hedged: bool = False  # whether the turn goes on with "but…" or with a failure
+
+
+class Fit(NamedTuple):
+    """How a report fits a task."""
+
+    likelihood: float
+    missing: int = 0  # terms of the task that the report leaves out
+    extra: int = 0  # terms that it adds
+    shared: int = 0
+
+
+def fit(task: Work, report: Report) -> Fit:
+    """Compare a report with a task."""
+    said = set(report.work.words)
+    if _verb_is_a_thing(task, report):
+        said.add(report.verb)
+    action = _action_in(task, report)
+    shared = (task.things & said) | (report.work.things & set(task.words))
+    missing = task.things - said
+    extra = report.work.things - {*task.words, *action.split()} - words.FINISHING
+    if report.claim == "named":
+        likelihood = _names(task, report, shared, extra, action)
+    elif _contradicts(task, report.work, missing, extra) or _only_records(task, report):
+        likelihood = 0.0
+    else:
+        terms = _Terms(shared, missing, extra, names_action=bool(action))
+        likelihood = _verb_fits(task, report, terms) * _object_fits(task, report.work, terms)
+        if report.hedged:
+            likelihood *= LIKELY
+    return Fit(round(likelihood, 2), len(missing), len(extra), len(shared))
+
+
+def does_work(task: Work, report: Report) -> bool:
+    """Whether a report's verb could be the doing of a task, whatever its object."""
+    if report.claim not in ("done", "past") or _only_records(task, report):
+        return False
+    if not report.verb or _action_in(task, report):
+        return report.claim == "done" or bool(_action_in(task, report))
+    return report.verb in words.FINISHING | words.MAKING | words.DELIVERING
+
+
+def is_same_task(one: Work, other: Work) -> bool:
+    """Whether two tasks are one piece of work, said twice."""
+    verbs = one.action == other.action or other.action in _fulfilling(one)
+    return verbs and one.things == other.things and not _contradicts(one, other, *[frozenset()] * 2)
+
+
+class _Terms(NamedTuple):
+    shared: frozenset[str]
+    missing: frozenset[str]
+    extra: frozenset[str]
+    names_action: bool
+
+
+def _fulfilling(task: Work) -> frozenset[str]:
+    if task.action is None:
+        return frozenset()
+    return words.FULFILLED_BY.get(task.action, frozenset()) | {task.action}
+
+
+def _verb_is_a_thing(task: Work, report: Report) -> bool:
+    """As in "renewed" for "passport renewal", or "finished onboarding emails"."""
+    if report.verb not in task.things:
+        return False
+    return task.action is None or (report.verb, *report.work.words[:1]) in pairwise(task.words)
+
+
+def _only_records(task: Work, report: Report) -> bool:
+    added = set(report.work.words) - set(task.words)
+    return report.verb in words.RECORDING and not words.RECORDS.isdisjoint(added)
+
+
+def _action_in(task: Work, report: Report) -> str:
+    """Return the report's word for the task's action, or "" if it has none."""
+    if report.verb in _fulfilling(task):
+        return report.verb
+    said = f" {' '.join(report.work.words)} "
+    # In English the verb has been found, and only the task's own can come as a noun besides.
+    verbs = _fulfilling(task) if report.work.vietnamese else _fulfilling(task) & {task.action}
+    if report.work.vietnamese and task.action in words.MAKING:
+        verbs |= words.DELIVERING
+    found = [verb for verb in verbs if f" {verb} " in said]
+    # A syllable of the object is no verb: "hợp đồng" does not say "đóng".
+    found = [verb for verb in found if said.count(f" {verb} ") > task.words.count(verb)]
+    return max(sorted(found), key=len, default="")
+
+
+def _names(
+    task: Work, report: Report, shared: frozenset[str], extra: frozenset[str], action: str
+) -> float:
+    """The user has said that a task is to be closed, so the words need only pick it out."""
+    found = len(shared) + bool(action)
+    if not found or _contradicts(task, report.work, task.things - shared, frozenset()):
+        return 0.0
+    replaces = extra and not task.things <= shared
+    if found / (found + len(extra)) < _NAMED:
+        return 0.0
+    return LIKELY if replaces else 1.0
+
+
+def _contradicts(task: Work, said: Work, missing: frozenset[str], extra: frozenset[str]) -> bool:
+    """Whether the report is plainly of another thing, another person's, or only of a part."""
+    if any(map(_is_number, missing)) and any(map(_is_number, extra)):
+        return True
+    for opposites in words.OPPOSITES:
+        ours, theirs = opposites & set(task.words), opposites & set(said.words)
+        if ours and theirs and ours.isdisjoint(theirs):
+            return True
+    return bool((said.owners | said.partial) - set(task.words))
+
+
+def _is_number(term: str) -> bool:
+    return term[0].isdigit()
+
+
+def _verb_fits(task: Work, report: Report, terms: _Terms) -> float:
+    is_made = task.action is None or task.action in words.MAKING
+    is_exact = not (terms.missing or terms.extra)
+    if report.doer == "other" and not (is_made and is_exact):
+        return LIKELY * _verb_fits(task, Report(report.work, report.claim, report.verb), terms)
+    if report.claim == "called_off":
+        is_other_work = report.work.action and report.verb not in {*_fulfilling(task), *task.things}
+        return 0.0 if is_other_work and task.action else 1.0
+    if report.claim == "dropped":
+        if task.action in words.REMOVING:  # it orders the very work
+            return 0.0
+        return 1.0 if terms.names_action or task.action in words.CREATING else LIKELY
+    if report.claim == "state":
+        return 1.0 if is_made and is_exact and len(task.groups) > 1 else 0.0
+    if report.claim == "past":
+        is_done = not words.EMPTY.isdisjoint(set(report.work.words) - set(task.words))
+        return 1.0 if terms.names_action or (task.action is None and is_done) else 0.0
+    if _verb_is_a_thing(task, report):
+        return 1.0
+    return _deed_fits(task, report.verb, is_made=is_made, names_action=terms.names_action)
+
+
+def _deed_fits(task: Work, verb: str, *, is_made: bool, names_action: bool) -> float:
+    if verb in _fulfilling(task):
+        return 1.0
+    if not verb or verb in words.FINISHING:
+        return LIKELY if task.action in words.FOLLOWING and not names_action else 1.0
+    if verb in words.DELIVERING:
+        return 1.0 if is_made or names_action else 0.0
+    if verb in words.REMOVING and names_action:  # "dropped the React upgrade"
+        return 1.0
+    if task.action is None:
+        return 1.0 if verb in words.MAKING | words.EMPTY | {"get"} else LIKELY
+    if verb in words.MAKING and is_made:
+        is_opposite = (verb in words.REMOVING) != (task.action in words.REMOVING)
+        return 0.0 if is_opposite else LIKELY
+    return 0.0 if verb in words.KNOWN_VERBS else LIKELY
+
+
+def _object_fits(task: Work, said: Work, terms: _Terms) -> float:
+    if not task.groups:  # "TODO: vacuum"
+        return 1.0 if terms.names_action and not terms.extra else 0.0
+    core = task.groups[0].terms
+    if terms.missing.issuperset(core):
+        # "The lease is sorted" may be of "email Dana about the lease".
+        return LIKELY if len(terms.shared) > 1 and not terms.extra else 0.0
+    if terms.missing and terms.extra and not _only_adds(task, said, terms):
+        return 0.0 if _replaces(said, terms) or len(terms.shared) < 2 else LIKELY
+    return _covers(task, terms) * _stays_on(said, terms)
+
+
+def _covers(task: Work, terms: _Terms) -> float:
+    """Judge whether enough of the task is named."""
+    if not terms.missing:
+        return 1.0
+    if any(group.conjoined and terms.missing.issuperset(group.terms) for group in task.groups):
+        return LIKELY  # "bought milk", of "buy milk and eggs"
+    core = task.groups[0].terms
+    head = core[0] if task.vietnamese else core[-1]
+    has_most = len(terms.shared) > 1 and len(terms.shared) >= len(terms.missing)
+    if has_most or (head not in terms.missing and (terms.names_action or len(terms.shared) > 1)):
+        return 1.0
+    return LIKELY
+
+
+def _stays_on(said: Work, terms: _Terms) -> float:
+    """Judge whether the report's own object is the task's, and not "the guide's outline"."""
+    groups = [group for group in said.groups if _known(group, terms)]
+    if not groups:
+        return 1.0
+    core = [term for term in groups[0].terms if term in terms.shared | terms.extra]
+    if terms.shared.isdisjoint(core):
+        return 0.0
+    head = core[0] if said.vietnamese else core[-1]
+    added = terms.extra.intersection(core)
+    if head in added or any(map(_is_number, added)) or (added and len(terms.shared) == 1):
+        return LIKELY
+    return 1.0
+
+
+def _known(group: Group, terms: _Terms) -> bool:
+    return not (terms.shared | terms.extra).isdisjoint(group.terms)
+
+
+def _replaces(said: Work, terms: _Terms) -> bool:
+    """Whether a new word stands beside the task's own, as "dev" does in "the dev cluster"."""
+    return any(
+        not terms.extra.isdisjoint(group.terms) and not terms.shared.isdisjoint(group.terms)
+        for group in said.groups
+    ) or terms.extra.issuperset(said.groups[0].terms)
+
+
+def _only_adds(task: Work, said: Work, terms: _Terms) -> bool:
+    """Whether the report names each group of the task, and its new words are groups apart."""
+    touches_all = not any(terms.missing.issuperset(group.terms) for group in task.groups)
+    has_most = len(terms.shared) >= 2 * len(terms.missing)
+    return (
+        touches_all
+        and has_most
+        and terms.missing.isdisjoint(task.names)
+        and not _replaces(said, terms)
+    )

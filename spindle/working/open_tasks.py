@@ -1,0 +1,54 @@
+"""The open tasks that a turn could be speaking of, found in the index."""
+
+from datetime import datetime
+
+import numpy as np
+
+from spindle.language.work import subject
+from spindle.recall import lookup
+from spindle.recall.arrays import key_of
+from spindle.recall.index import Index
+from spindle.working.router.closing import OpenTask
+
+_MOST = 64  # that are compared with one turn, so that a long list does not slow it
+_REPLY_TURNS = 50  # an agent may use many tools before it answers an order
+_REPLY_SECONDS = 2 * 3600  # after that, a turn is no reply to the user's last one
+
+
+def open_tasks(index: Index, text: str, conversation: str | None, at: datetime) -> list[OpenTask]:
+    """Return those from before `at` that share most terms with a text, or were just opened."""
+    memories = index.memories
+    slots = np.flatnonzero(index.states["open_task"])
+    slots = slots[~(memories["at"][slots] > at.timestamp())]  # an undated one has NaN
+    if not len(slots):
+        return []
+    shared = np.zeros(len(slots), int)
+    for term in subject(text):
+        shared += np.isin(slots, memories.having(memories.terms, key_of(term)))
+    order = np.lexsort((memories["order"][slots], shared))[-_MOST:]
+    sharing = slots[order[shared[order] > 0]].tolist()
+    recent = []
+    if (memories["at"][slots] >= at.timestamp() - _REPLY_SECONDS).any():
+        turn = _users_last_turn(index, conversation, at)
+        if turn is not None:
+            recent = slots[memories["whole"][slots] == memories["whole"][turn]].tolist()
+    return [_task(index, slot, slot in recent) for slot in dict.fromkeys((*sharing, *recent))]
+
+
+def all_open_tasks(index: Index) -> list[OpenTask]:
+    """Return every open task."""
+    return [_task(index, slot) for slot in np.flatnonzero(index.states["open_task"]).tolist()]
+
+
+def _task(index: Index, slot: int, just_opened: bool = False) -> OpenTask:
+    row = index.memories.row(slot)
+    return OpenTask(row["id"], row["text"], row["author"] or "user", just_opened)
+
+
+def _users_last_turn(index: Index, conversation: str | None, at: datetime) -> int | None:
+    for slot in reversed(lookup.latest_turns(index, conversation, _REPLY_TURNS)):
+        if index.memories["at"][slot] < at.timestamp() - _REPLY_SECONDS:
+            break
+        if index.memories.row(slot)["role"] == "user":
+            return slot
+    return None

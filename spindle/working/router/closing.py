@@ -1,0 +1,89 @@
+"""Which of the open tasks a turn or a note ends. Turns, `/done` and the night all ask here."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from spindle.language.completion import LIKELY, SURE, Fit, Report, does_work, fit, is_same_task
+from spindle.working.router.own_words import own_words
+from spindle.working.router.reports import Reports, named, reports_in
+from spindle.working.router.task_words import task_words
+
+_WORTH_A_LINK = 0.3  # a lower likelihood is not kept, even as a doubt
+
+
+class OpenTask(NamedTuple):
+    """A task that a report could end."""
+
+    id: str
+    text: str
+    author: str = "user"
+    just_opened: bool = False  # by the user's latest turn of this conversation
+
+
+def likelihoods(
+    text: str, tasks: Sequence[OpenTask], role: str = "user", author: str = "user"
+) -> dict[str, float]:
+    """Return, by id, how likely it is that the text ends each task. From `SURE` it closes one."""
+    if not tasks:
+        return {}
+    reports = reports_in(own_words(text), role)
+    if role == "user":  # "I renewed my passport" says nothing of a colleague's
+        tasks = [t for t in tasks if t.author == author or not task_words(t.text).is_personal]
+    found: dict[str, float] = {}
+    for report in reports.done:
+        for task, likelihood in _best(report, tasks).items():
+            likelihood = min(likelihood, _unless_pending(task, report, reports))
+            found[task.id] = max(likelihood, found.get(task.id, 0))
+    recent = [task for task in tasks if task.just_opened]
+    if len(recent) == 1 and max(found.values(), default=0) < SURE:
+        [task] = recent
+        found[task.id] = max(_as_a_reply(task, reports, role), found.get(task.id, 0))
+    return {id: round(each, 2) for id, each in found.items() if each >= _WORTH_A_LINK}
+
+
+def named_by(words: str, tasks: Sequence[OpenTask]) -> list[OpenTask]:
+    """Return the tasks that the words after `/done` fit best."""
+    report = named(words)
+    fitting = [task for task in tasks if fit(task_words(task.text).work, report).likelihood >= SURE]
+    return list(_best(report, fitting))
+
+
+def _best(report: Report, tasks: Sequence[OpenTask]) -> dict[OpenTask, float]:
+    """A report is of one piece of work, so tasks that fit it equally well share its likelihood."""
+
+    def rank(found: Fit) -> tuple[float, int, bool]:
+        return found.likelihood, found.shared, not found.missing
+
+    fits = {task: fit(task_words(task.text).work, report) for task in tasks}
+    top = max(fits.values(), key=rank, default=Fit(0))
+    if not top.likelihood:
+        return {}
+    best = [task for task, found in fits.items() if rank(found) == rank(top)]
+    works = [task_words(task.text).work for task in best]
+    if all(is_same_task(works[0], work) for work in works[1:]):
+        return dict.fromkeys(best, top.likelihood)
+    return dict.fromkeys(best, top.likelihood / len(best))
+
+
+def _unless_pending(task: OpenTask, report: Report, reports: Reports) -> float:
+    """Return the most that a report can weigh, if the turn also says that some work is left."""
+    left = task_words(task.text).work.things & {t for work in reports.pending for t in work.things}
+    if left - report.work.things:  # "bought milk, still need eggs"
+        return 0.0
+    return LIKELY if left else 1.0
+
+
+def _as_a_reply(task: OpenTask, reports: Reports, role: str) -> float:
+    """Judge a turn that follows the task's own, and so need not name the work."""
+    words = task_words(task.text)
+    if role == "user":
+        bare = [report for report in reports.done if not report.work.things]
+        if any(report.claim == "called_off" for report in bare):  # "never mind"
+            return 1.0
+        return LIKELY if any(does_work(words.work, report) for report in bare) else 0.0
+    if not words.is_order or reports.defers:
+        return 0.0
+    deeds = [report for report in reports.done if does_work(words.work, report)]
+    if any(report.hedged for report in deeds):
+        return LIKELY
+    return 1.0 if deeds or reports.shows_result else 0.0

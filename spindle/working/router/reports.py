@@ -1,0 +1,235 @@
+"""The clauses of a turn that report work done, or call it off.
+
+Only a clause of a known form reports anything, so "I nearly paid it", "once it is paid" and "Tom
+says that it is paid" need no rule of their own.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+
+from spindle.language.completion import Report, Work
+from spindle.language.completion.likelihood import Claim, Doer
+from spindle.language.completion.vocabulary import verb_term
+from spindle.working.router.clauses import Clause, clauses, whole_clause
+from spindle.working.router.own_words import OwnWords
+from spindle.working.router.phrases import form
+from spindle.working.router.sentence import Sentence
+
+_MOST_SENTENCES = 30  # that are read of one turn
+_TOPIC = 8  # words; a longer clause is more than the name of what the next one speaks of
+_CONJUNCTION = re.compile(" (?:and|và) ")
+
+# The forms of an English clause, in the notation of the phrases.
+_ACTIVE = r"(?P<doer>{speaker}|{adverbs}(have )?{adverbs})"
+_SUBJECT = r"(?P<object>{pronoun} |{noun_phrase})"
+_BY_THE_SPEAKER = (
+    # "managed to book the venue"
+    _ACTIVE + r"{achieving} {adverbs}(?P<verb>\w+)(?P<object>.*)",
+    # "I finished writing the tests"
+    _ACTIVE + r"{finishing}( {task_of})?( (?P<verb>\w{2,}ing))?(?P<object> .*|$)",
+    # "got the tyres changed"
+    _ACTIVE + r"(got|gotten|had) (?P<object>.+?) (?P<verb>{done_state}|{past}|{past_or_order})"
+    r"( {time})*$",
+    # "added the index"
+    _ACTIVE + r"(?P<verb>{past}|{past_or_order})(?P<object> .*|$)",
+)
+_WITH_NO_DOER = (
+    # "the guide is done"
+    _SUBJECT + r"{copula}?{adverbs}(?P<verb>{done_state})(?P<rest>( {time})*$| (on|in|at|for) .*)",
+    # "the upgrade was merged"
+    _SUBJECT + r"{copula}?{adverbs}(?P<verb>{past}|{past_or_order}(?= up|$))"
+    r"(?P<rest>$| (?!{determiner}\b).*| {time}$)",
+    # "the export works now"
+    _SUBJECT + r"((now|finally) (?P<verb>{running})|(?P<again>{running})( fine| ok)? (now|again))"
+    r"\b(?P<rest>.*)",
+)
+# "Priya fixed the crash"
+_BY_ANOTHER = (
+    r"(?P<doer>{noun_phrase}|he |she |they )(has |have )?{adverbs}(?P<verb>{past}) "
+    r"(?P<object>(the|our|my) .*)"
+)
+# "the bucket is in the new account now"
+_IS_NOW = (
+    _SUBJECT + r"((is|are) now|now \w+s?|(is|are|\w+s)(?=.* now$)) "
+    r"(?P<rest>(?!.*\b(not|no|being|\w+ing)\b).*)"
+)
+
+
+@dataclass(frozen=True)
+class Reports:
+    """What a turn says is over, and what it says is not."""
+
+    done: tuple[Report, ...] = ()
+    pending: tuple[Work, ...] = ()  # such as "the tests" in "… but I haven't written the tests"
+    shows_result: bool = False  # an assistant's "here is the fixed version"
+    defers: bool = False  # an assistant notes or promises work before it reports any
+
+
+def reports_in(words: OwnWords, role: str = "user") -> Reports:
+    """Read a user's or an assistant's turn. An assistant can report work, but call none off."""
+    if role not in ("user", "assistant"):
+        return Reports()
+    said = [
+        (clause, asserted)
+        for sentence in words.sentences[:_MOST_SENTENCES]
+        for clause, asserted in _assertions(sentence)
+    ]
+    found: list[Report] = []
+    others: list[Clause] = []
+    for position, (clause, asserted) in enumerate(said):
+        is_joined = clause.opener == "and" and not clause.match("speaker")
+        previous = said[position - 1][0] if position else None
+        # After "I haven't paid", "and booked" is denied too.
+        if not asserted or (is_joined and previous in others):
+            others.append(clause)
+            continue
+        readings = list(_readings(clause, role, previous if previous in others else None))
+        if not readings:
+            others.append(clause)
+        elif _is_taken_back([later for later, _ in said[position + 1 :]]):
+            found += [replace(r, hedged=r.claim in ("done", "past", "state")) for r in readings]
+        else:
+            found += readings
+    if role == "assistant":
+        found = [report for report in found if report.claim in ("done", "past", "state")]
+    pending = tuple(clause.work() for clause in others if found and clause.search("pending"))
+    if role == "user":
+        return Reports(tuple(found), pending)
+    opening = takewhile(others.__contains__, (clause for clause, _ in said))
+    return Reports(
+        tuple(found),
+        pending,
+        shows_result=any(asserted and c.search("shows_result") for c, asserted in said),
+        defers=any(c.search("promising") or c.search("acknowledging") for c in opening),
+    )
+
+
+def named(words: str) -> Report:
+    """Read the words by which a user names a task that is to be closed."""
+    return Report(whole_clause(Sentence(words, words)).work(), "named")
+
+
+def _assertions(sentence: Sentence) -> Iterator[tuple[Clause, bool]]:
+    """Yield each clause, and whether it is asserted rather than asked, supposed or doubted."""
+    whole = whole_clause(sentence)
+    if sentence.ticked:
+        whole = replace(whole, text=f"{whole.text}, done")
+    parts = clauses(whole)
+    asks = sentence.spoken.rstrip("!) ").endswith(("?", "？"))
+    is_doubted = sentence.ticked is False or bool(whole.search("unsure"))
+    if parts and (asks or whole.vietnamese):
+        last = parts[-1]
+        is_doubted |= bool(
+            last.search("tag_question") if last.vietnamese else last.match("tag_question")
+        )
+    for position, clause in enumerate(parts, start=1):
+        is_doubted |= bool(clause.match("question") or clause.search("unreal"))
+        is_asked = asks and position == len(parts)
+        yield clause, not (is_doubted or is_asked or clause.search("long_ago"))
+
+
+def _is_taken_back(later: Sequence[Clause]) -> bool:
+    if later and replace(later[0], text=later[0].opener).match("contrast"):
+        return True
+    return any(clause.search("setback") or clause.match("unsure") for clause in later)
+
+
+def _readings(clause: Clause, role: str, topic: Clause | None) -> Iterator[Report]:
+    """Yield what a clause reports. "Bought milk and eggs" is of both together, and of each."""
+    parsed = _unlisted(clause) or _called_off(clause)
+    if not parsed and clause.vietnamese:
+        parsed = _done_in_vietnamese(clause)
+    if not parsed and not clause.vietnamese:
+        parsed = _done(clause, role)
+    if not parsed:
+        return
+    if role == "assistant" and clause.search("acknowledging"):
+        return
+    objects = [parsed.object]
+    if not parsed.object.work().things and topic and _is_topic(topic):
+        objects = [topic]  # "Munich hotel: booked"
+        if clause.vietnamese:
+            objects = [replace(topic, text=f"{topic.text} {parsed.object.text}")]
+    elif len(parts := _CONJUNCTION.split(parsed.object.text)) > 1 and parsed.claim != "named":
+        objects += [replace(parsed.object, text=part) for part in parts]
+    for each in objects:
+        yield Report(each.work(parsed.verb), parsed.claim, verb_term(parsed.verb), parsed.doer)
+
+
+def _is_topic(clause: Clause) -> bool:
+    is_short = len(clause.text.split()) <= _TOPIC
+    return is_short and not (clause.search("pending") or clause.search("not_a_deed"))
+
+
+@dataclass(frozen=True)
+class _Parsed:
+    claim: Claim
+    object: Clause
+    verb: str = ""
+    doer: Doer = "unsaid"
+
+
+def _unlisted(clause: Clause) -> _Parsed | None:
+    """ "Remove … from my to-do list", or "I no longer track …"."""
+    if clause.search("off_the_list") and (rest := clause.after("unlisting")):
+        return _Parsed("named", rest.before("off_the_list"))
+    if rest := clause.after("untracking"):
+        return _Parsed("named", rest.before("on_the_list"))
+    return None
+
+
+def _called_off(clause: Clause) -> _Parsed | None:
+    if clause.search("yet"):
+        return None
+    if rest := clause.after("called_off"):
+        rest = rest.after("task_of") or rest
+        verb = None if rest.vietnamese else rest.match("verb")
+        if verb:
+            return _Parsed("called_off", rest.part(verb.end()), verb[0], "speaker")
+        return _Parsed("called_off", rest, doer="speaker")
+    if rest := clause.after("dropped"):
+        return _Parsed("dropped", rest)
+    subject = clause.before("is_called_off")
+    if subject is not clause and not subject.search("pending") and not subject.match("speaker"):
+        return _Parsed("called_off", subject)
+    return None
+
+
+def _done_in_vietnamese(clause: Clause) -> _Parsed | None:
+    if clause.search("not_a_deed") or clause.match("anothers_deed"):
+        return None
+    rest = clause.after("speaker")
+    doer: Doer = "speaker" if rest or clause.match("verb") else "unsaid"
+    rest = rest or clause
+    if rest.search("finishing"):
+        return _Parsed("done", rest.without("finishing"), doer=doer)
+    return _Parsed("past", rest, doer=doer) if rest.search("past") else None
+
+
+def _done(clause: Clause, role: str) -> _Parsed | None:
+    def parsed(claim: Claim, found: re.Match[str], doer: Doer) -> _Parsed | None:
+        parts = found.groupdict(default="")
+        verb = parts.get("verb") or parts.get("again", "")
+        if replace(clause, text=f"{verb} {parts['object'].strip()}").match("not_a_deed"):
+            return None
+        # What follows a subject's verb is a group of words apart from the subject.
+        text = " to ".join(filter(None, (parts["object"].strip(), parts.get("rest", "").strip())))
+        if form("en", "{done_state}").fullmatch(verb) and " " in verb:
+            verb = "live" if verb.startswith(("in ", "up ")) else "done"
+        return _Parsed(claim, replace(clause, text=text), verb, doer)
+
+    for shape in _BY_THE_SPEAKER:
+        if found := form("en", shape).match(clause.text):
+            is_order = role == "user" and not found["doer"] and clause.match("past_or_order")
+            return None if is_order else parsed("done", found, "speaker")
+    if clause.match("anothers_deed"):
+        return None
+    for shape in _WITH_NO_DOER:
+        if found := form("en", shape).match(clause.text):
+            return parsed("done", found, "unsaid")
+    if found := form("en", _BY_ANOTHER).match(clause.text):
+        return parsed("done", found, "other")
+    found = form("en", _IS_NOW).match(clause.text)
+    return parsed("state", found, "unsaid") if found else None
