@@ -13,8 +13,9 @@ from spindle.errors import InvalidInput, OtherEmbedder
 from spindle.models.following import Follower
 from spindle.recall.engine import Engine
 from spindle.recall.filters import Filter
-from spindle.results import Answer, Context, Hit, Item, Report, Stats, Turn
+from spindle.results import Answer, Context, Doubt, Hit, Item, Report, Stats, Turn
 from spindle.settings import Settings
+from spindle.store.doubts import KINDS
 from spindle.store.items import ITEM_STATUSES, require_one_of
 from spindle.store.scope import Scope
 from spindle.working import arguments
@@ -358,6 +359,34 @@ class Memory:
         require_one_of("status to set", status, ("active", "done", "archived"))
         text = None if text is None else arguments.text(text)
         return self._day.update(id, pinned, status, arguments.kind(kind), text)
+
+    def review(self, limit: int = 10) -> list[Doubt]:
+        """The doubts that are worth a look, the likeliest first: pairs in which the later memory
+        may replace the earlier, repeat it, or finish it as a task. `settle` decides one."""
+        from spindle.sleep import doubts
+
+        most = arguments.count(limit, "limit should be a whole number from 0 up")
+        return [
+            Doubt(
+                doubts.id_of(edge), KINDS[edge.relation], self.get(edge.head), self.get(edge.tail)
+            )
+            for edge in doubts.review(self._scope, self.settings, self._now())[:most]
+        ]
+
+    def settle(self, doubt_id: Doubt | str, yes: bool) -> Doubt:
+        """Decide a doubt for good, and return it with its memories as they now are.
+
+        With `yes` the earlier memory is superseded, merged or closed, by the doubt's kind.
+        Otherwise both hold, and no night compares them again.
+        """
+        from spindle.sleep import doubts
+
+        if not isinstance(yes, bool):
+            raise InvalidInput(f"yes should be True or False, not {yes!r}.")
+        given = doubt_id.id if isinstance(doubt_id, Doubt) else doubt_id
+        id = arguments.text(given, "The doubt's id").strip()
+        edge = doubts.settle(self._scope, self.settings, self._now(), id, yes=yes)
+        return Doubt(id, KINDS[edge.relation], self.get(edge.head), self.get(edge.tail))
 
     def link(self, tail: str, relation: str, head: str) -> None:
         """Join two memories or concepts by a relation of any name. Such a link never fades."""

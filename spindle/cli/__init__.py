@@ -26,6 +26,7 @@ from spindle.cli import (
     notes,
     recall,
     related,
+    review,
     sleep,
 )
 from spindle.cli.serve.command import serve
@@ -58,6 +59,9 @@ app.command("context", rich_help_panel="Look up")(context.context)
 app.command("ask", rich_help_panel="Look up")(ask.ask)
 app.command("show", rich_help_panel="Look up")(browse.show)
 app.command("list", rich_help_panel="Look up")(browse.list_)
+app.command("history", rich_help_panel="Look up")(browse.history)
+app.command("review", rich_help_panel="Change")(review.review)
+app.command("settle", rich_help_panel="Change")(_changing(review.settle))
 app.command("update", rich_help_panel="Change")(_changing(corrections.update))
 app.command("link", rich_help_panel="Change")(_changing(corrections.link))
 app.command("unlink", rich_help_panel="Change")(_changing(corrections.unlink))

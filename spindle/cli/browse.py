@@ -1,4 +1,4 @@
-"""`spindle list` and `spindle show`"""
+"""`spindle list`, `show` and `history`"""
 
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
@@ -7,9 +7,9 @@ import typer
 from rich.text import Text
 
 from spindle.cli import options
-from spindle.cli.display import print_item, summary_line
+from spindle.cli.display import origin, print_item, summary_line
 from spindle.cli.morning import headline, print_night
-from spindle.cli.terminal import counted, out, plain, print_json, short_path, warn
+from spindle.cli.terminal import counted, out, plain, print_json, print_wrapped, short_path, warn
 from spindle.errors import NotFound
 from spindle.results import Item, Report
 
@@ -45,15 +45,43 @@ def show(
         print_night(found, whole=whole)
 
 
+def history(
+    id_or_key: Annotated[str, typer.Argument(help="A memory's id, or a key such as db.port.")],
+    json: options.Json = False,
+    store: options.Store = None,
+    scope: options.Scope = None,
+    config: options.Config = None,
+) -> None:
+    """Print every value that a memory or a key has had, oldest first."""
+    with options.open_memory(store, scope, config) as memory:
+        versions = memory.history(id_or_key)
+    if json:
+        print_json(versions)
+        return
+    for item in versions:
+        out.print(
+            Text.assemble(plain(origin(item), "bold"), (f"  {item.id}", "dim")), soft_wrap=True
+        )
+        print_wrapped(plain(item.text), 2)
+
+
 def list_(
     what: Annotated[What, typer.Argument(help="What to list.")] = What.ITEMS,
-    kind: Annotated[str | None, typer.Option(help="Items of this kind.")] = None,
+    kind: options.Kinds = None,
     status: Annotated[
-        str | None, typer.Option(help="Items that are active, done, superseded or archived.")
+        str | None,
+        typer.Option(help="Only active, done, superseded or archived.", rich_help_panel="Filters"),
     ] = None,
     source: Annotated[
-        str | None, typer.Option(help="Items of this file, folder or record source.")
+        str | None,
+        typer.Option(help="Only this file, folder or record source.", rich_help_panel="Filters"),
     ] = None,
+    tags: options.Tags = None,
+    since: options.Since = None,
+    limit: Annotated[
+        int | None, typer.Option("--limit", "-n", min=0, help="At most this many lines.")
+    ] = None,
+    offset: Annotated[int, typer.Option(min=0, help="Leave out this many lines first.")] = 0,
     json: options.Json = False,
     store: options.Store = None,
     scope: options.Scope = None,
@@ -76,8 +104,13 @@ def list_(
         elif what is What.RUNS:
             found = _nights(memory)
         else:
-            items = memory.items(kind=kind, status=status, source=source)
+            start = options.time_bound(since, memory, "--since")
+            items = memory.items(
+                kind, status, source=source, tags=tags, since=start, limit=limit, offset=offset
+            )
             found = [(item, summary_line(item)) for item in items]
+        if what is not What.ITEMS:
+            found = found[offset:][:limit]
         if not found:
             options.say_nothing_found(memory)
     if json:

@@ -1,5 +1,6 @@
 """How a memory, a hit and a run's outcome look in the terminal."""
 
+import json
 import re
 
 from rich.console import Console
@@ -26,7 +27,11 @@ def origin(item: Item) -> str:
         parts.append(_range("line", *lines))
     parts += [item.author, f"{item.at:%Y-%m-%d}" if item.at else None]
     parts.append(f"OCR {item.confidence:.0%} sure" if item.confidence < DOUBTFUL else None)
-    parts += [item.status if item.status != "active" else None, "pinned" * item.pinned]
+    if item.status != "active":
+        parts.append("faded" if item.faded else item.status)
+    if item.pinned:
+        parts.append("pinned")
+    parts.append(" ".join(f"#{tag}" for tag in item.tags))
     return ", ".join(part for part in parts if part)
 
 
@@ -42,6 +47,9 @@ def print_item(item: Item, *, whole: bool) -> None:
     )
     for line in (*_body(item, item.text), *([plain(f"\n{item.detail}")] if item.detail else [])):
         out.print(line, soft_wrap=True)
+    if item.metadata:
+        metadata = json.dumps(item.metadata, ensure_ascii=False)
+        out.print(Text.assemble(("\nMetadata: ", "cyan"), plain(metadata)), soft_wrap=True)
     if item.context:
         out.print(
             Text.assemble(("\nA model's context: ", "cyan"), plain(item.context)), soft_wrap=True

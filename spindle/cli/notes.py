@@ -1,7 +1,8 @@
 """`spindle remember` and `spindle observe`"""
 
 import sys
-from typing import Annotated
+from json import loads
+from typing import Annotated, Any
 
 import typer
 from rich.text import Text
@@ -39,6 +40,12 @@ def remember(
     ] = None,
     detail: Annotated[str | None, typer.Option(help="A log or code to keep with it.")] = None,
     pinned: Annotated[bool, typer.Option("--pinned", "--pin", help="It never fades.")] = False,
+    tags: Annotated[
+        list[str] | None, typer.Option("--tags", "--tag", help="A tag to filter by. Repeatable.")
+    ] = None,
+    metadata: Annotated[
+        str | None, typer.Option(metavar="JSON", help="An object to keep with it, as it is.")
+    ] = None,
     json: options.Json = False,
     store: options.Store = None,
     scope: options.Scope = None,
@@ -48,7 +55,18 @@ def remember(
     links = [_link(given) for given in link or ()]
     with options.open_memory(store, scope, config) as memory:
         when = options.moment(at, memory)
-        item = memory.remember(given_text(text), kind, key, replaces, when, links, detail, pinned)
+        item = memory.remember(
+            given_text(text),
+            kind,
+            key,
+            replaces,
+            when,
+            links,
+            detail,
+            pinned,
+            tags=tags,
+            metadata=_metadata(metadata),
+        )
         steps = memory.get(item.id).links if key or replaces else ()
     if json:
         print_json(item)
@@ -92,6 +110,17 @@ def given_text(words: list[str]) -> str:
     from spindle.ingest.readers.decoding import decode
 
     return decode(sys.stdin.buffer.read()).text
+
+
+def _metadata(given: str | None) -> Any:
+    if given is None:
+        return None
+    try:
+        return loads(given)
+    except ValueError:
+        raise InvalidInput(
+            f'--metadata should be a JSON object, such as {{"ticket": 41}}, not {given!r}.'
+        ) from None
 
 
 def _link(given: str) -> tuple[str, str]:

@@ -67,6 +67,22 @@ Before = Annotated[
     str | None,
     typer.Option(metavar="TIME", help="Before the start of this.", rich_help_panel="Filters"),
 ]
+AsOf = Annotated[
+    str | None,
+    typer.Option(
+        metavar="TIME", help="As things stood at the end of this.", rich_help_panel="Filters"
+    ),
+]
+Kinds = Annotated[
+    list[str] | None,
+    typer.Option("--kind", help="Only this kind. Repeatable.", rich_help_panel="Filters"),
+]
+Tags = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--tags", "--tag", help="Only with this tag. Repeatable.", rich_help_panel="Filters"
+    ),
+]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show Prefect's log.")]
 
 
@@ -135,14 +151,14 @@ def say_nothing_found(memory: "Memory") -> None:
     err.print(plain(nothing_found(memory)), soft_wrap=True)
 
 
-def nothing_found(memory: "Memory") -> str:
+def nothing_found(memory: "Memory", otherwise: str = "Nothing in memory matches.") -> str:
     """A mistyped store or scope must not look like a question without an answer."""
     from spindle.store.scope import scopes_in
 
     readable, refused = scopes_in(memory.store)
     names = sorted([*readable, *refused])
     if memory.scope in names:
-        return "Nothing in memory matches."
+        return otherwise
     others = (
         f" It has the scopes: {', '.join(names)}."
         if names

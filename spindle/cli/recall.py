@@ -26,8 +26,10 @@ def recall(
     conversation: options.Conversation = None,
     reinforce: options.Reinforce = True,
     explain: Annotated[bool, typer.Option("--explain", help="Show each score's parts.")] = False,
-    kind: Annotated[
-        str | None, typer.Option(help="Only this kind.", rich_help_panel=_FILTERS)
+    kind: options.Kinds = None,
+    tags: options.Tags = None,
+    author: Annotated[
+        str | None, typer.Option(help="Only what this author said.", rich_help_panel=_FILTERS)
     ] = None,
     source: Annotated[
         str | None,
@@ -35,6 +37,7 @@ def recall(
     ] = None,
     since: options.Since = None,
     before: options.Before = None,
+    as_of: options.AsOf = None,
     json: options.Json = False,
     store: options.Store = None,
     scope: options.Scope = None,
@@ -51,9 +54,12 @@ def recall(
             conversation=conversation,
             reinforce=reinforce,
             kind=kind,
+            tags=tags,
+            author=author,
             source=source,
             since=options.time_bound(since, memory, "--since"),
             before=options.time_bound(before, memory, "--before"),
+            as_of=options.time_bound(as_of, memory, "--as-of", end=True),
         )
         if not hits:
             options.say_nothing_found(memory)

@@ -4,7 +4,7 @@ from typing import Any, Required, cast
 
 from typing_extensions import TypedDict
 
-from spindle.results import Hit, Item
+from spindle.results import Doubt, Hit, Item
 
 _EXCERPT = 1500  # characters of a hit
 _MOST_LINKS = 50
@@ -18,12 +18,19 @@ class Link(TypedDict):
     label: str
 
 
+class Version(TypedDict):
+    id: str
+    at: str
+    text: str
+
+
 class Memo(TypedDict, total=False):
     id: Required[str]
     kind: Required[str]
     text: Required[str]
     status: str
     pinned: bool
+    tags: list[str]
     key: str
     title: str
     source: str
@@ -37,10 +44,24 @@ class Memo(TypedDict, total=False):
     has_more: bool
     detail: str
     links: list[Link]
+    history: list[Version]
 
 
 class Memos(TypedDict):
     memories: list[Memo]
+
+
+class Pair(TypedDict):
+    id: str
+    kind: str
+    earlier: Memo
+    later: Memo
+
+
+class Listing(TypedDict, total=False):
+    memories: list[Memo]
+    doubts: list[Pair]
+    next_offset: int
 
 
 class Prompt(TypedDict):
@@ -68,7 +89,8 @@ def memo(item: Item, *, whole: bool = False) -> Memo:
     }
     fields |= {
         "text": item.text[:width],
-        "status": item.status != "active" and item.status,
+        "status": "faded" if item.faded else item.status != "active" and item.status,
+        "tags": list(item.tags),
         "pages": list(item.location.pages),
         "lines": list(item.location.lines or ()),
         "at": item.at and item.at.isoformat(timespec="minutes"),
@@ -83,3 +105,12 @@ def memo(item: Item, *, whole: bool = False) -> Memo:
             for step in links[:_MOST_LINKS]
         ]
     return cast(Memo, {name: value for name, value in fields.items() if value})
+
+
+def version(item: Item) -> Version:
+    at = item.at.isoformat(timespec="minutes") if item.at else ""
+    return Version(id=item.id, at=at, text=item.text[:_EXCERPT])
+
+
+def pair(doubt: Doubt) -> Pair:
+    return Pair(id=doubt.id, kind=doubt.kind, earlier=memo(doubt.earlier), later=memo(doubt.later))

@@ -1,4 +1,4 @@
-"""The eight tools. Their docstrings are what an agent reads, and are paid for in every prompt."""
+"""The ten tools. Their docstrings are what an agent reads, and are paid for in every prompt."""
 
 from typing import Annotated, Literal
 
@@ -6,16 +6,30 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from spindle.errors import InvalidInput
-from spindle.mcp.shapes import Done, Memo, Memos, Observed, Prompt, memo
+from spindle.mcp.shapes import (
+    Done,
+    Listing,
+    Memo,
+    Memos,
+    Observed,
+    Pair,
+    Prompt,
+    memo,
+    pair,
+    version,
+)
 from spindle.memory import Memory
 from spindle.working.observer import would_erase
 
 Kind = Literal[
     "fact", "decision", "preference", "solution", "task", "milestone", "project", "episode"
 ]
+Searchable = Literal[Kind, "passage", "summary"]
 
-READ_ONLY = ("context", "recall", "get")
-WRITING = ("observe", "remember", "update", "confirm")
+_VERSIONS = 10  # the latest that `get` gives
+
+READ_ONLY = ("context", "recall", "get", "list_")
+WRITING = ("observe", "remember", "update", "settle", "confirm")
 DESTRUCTIVE = ("forget",)
 
 
@@ -30,26 +44,70 @@ class Tools:
 
     def context(
         self,
-        query: str,
+        query: str | None = None,
         conversation: str | None = None,
         budget: Annotated[int, Field(ge=100, le=20_000)] = 2000,
     ) -> Prompt:
-        """Call when a task starts. Gives the open tasks and what memory holds on the query, within
-        `budget` tokens, each line with an id. A new `conversation` name also brings the summary of
-        the last one."""
+        """Call when a task starts. Gives standing rules, open tasks and what memory holds on the
+        query, within `budget` tokens, each line with an id. With no query, the brief for a new
+        conversation."""
         found = self._memory.context(query, budget, conversation=conversation)
         return {"context": found.text or "Memory holds nothing on this.", "tokens": found.tokens}
 
     def recall(
-        self, query: str, limit: Annotated[int, Field(ge=1, le=50)] = 5, deep: bool = False
+        self,
+        query: str,
+        limit: Annotated[int, Field(ge=1, le=50)] = 5,
+        deep: bool = False,
+        kind: Searchable | None = None,
+        tags: list[str] | None = None,
+        since: str | None = None,
+        before: str | None = None,
+        as_of: str | None = None,
     ) -> Memos:
         """Search notes, conversations and documents by meaning, words and association. Empty if
-        memory knows nothing of it. `deep` searches the archive too."""
-        return {"memories": [memo(hit) for hit in self._memory.recall(query, limit, deep=deep)]}
+        memory knows nothing of it. `deep` searches the archive too. Times are dates or phrases
+        (March, last week); `as_of` answers as things stood then."""
+        hits = self._memory.recall(
+            query, limit, deep=deep, kind=kind, tags=tags, since=since, before=before, as_of=as_of
+        )
+        return {"memories": [memo(hit) for hit in hits]}
 
     def get(self, id: str) -> Memo:
-        """One memory in full, with its detail and links. A summary links to what it covers."""
-        return memo(self._memory.get(id), whole=True)
+        """One memory in full, with its detail, links and earlier values. A summary links to what
+        it covers."""
+        found = memo(self._memory.get(id), whole=True)
+        if len(history := self._memory.history(id)) > 1:
+            found["history"] = [version(item) for item in history[-_VERSIONS:]]
+        return found
+
+    def list_(
+        self,
+        kind: Literal[Searchable, "doubt"] | None = None,
+        status: Literal["active", "done", "superseded", "archived"] | None = None,
+        tags: list[str] | None = None,
+        since: str | None = None,
+        limit: Annotated[int, Field(ge=1, le=100)] = 20,
+        offset: Annotated[int, Field(ge=0)] = 0,
+    ) -> Listing:
+        """List memories, oldest first; kind task with status active gives the open tasks. Kind
+        doubt gives the pairs to review, for settle."""
+        listing: Listing = {}
+        if kind == "doubt":
+            if status or tags or since:
+                raise InvalidInput("Doubts have no status, tags or time to filter by.")
+            doubts = self._memory.review(offset + limit + 1)[offset:]
+            listing["doubts"] = [pair(doubt) for doubt in doubts[:limit]]
+            has_more = len(doubts) > limit
+        else:
+            items = self._memory.items(
+                kind, status, tags=tags, since=since, limit=limit + 1, offset=offset
+            )
+            listing["memories"] = [memo(item) for item in items[:limit]]
+            has_more = len(items) > limit
+        if has_more:
+            listing["next_offset"] = offset + limit
+        return listing
 
     def observe(
         self, text: str, conversation: str, role: Literal["user", "assistant", "tool"] = "user"
@@ -76,12 +134,18 @@ class Tools:
         replaces: str | None = None,
         links: list[To] | None = None,
         detail: str | None = None,
+        pinned: bool = False,
+        tags: list[str] | None = None,
     ) -> Memo:
         """Store one thing worth keeping, in a sentence that stands alone. To correct a memory, give
         its id as `replaces`. A `key` (such as db.port) supersedes its earlier value. `links` join
-        it to other ids by part_of, supports or any relation. Logs and code go in `detail`."""
+        it to other ids by part_of, supports or any relation. Logs and code go in `detail`. A
+        `pinned` rule is in every context."""
         ties = [(link["relation"], link["id"]) for link in links or ()]
-        return memo(self._memory.remember(text, kind, key, replaces, links=ties, detail=detail))
+        item = self._memory.remember(
+            text, kind, key, replaces, links=ties, detail=detail, pinned=pinned, tags=tags
+        )
+        return memo(item)
 
     def update(
         self,
@@ -89,8 +153,14 @@ class Tools:
         status: Literal["done", "active", "archived"] | None = None,
         pinned: bool | None = None,
     ) -> Memo:
-        """Close a task (status done), reopen or archive a memory, or pin it against fading."""
+        """Close a task (status done), reopen or archive a memory, or pin it."""
         return memo(self._memory.update(id, status=status, pinned=pinned))
+
+    def settle(self, id: str, yes: bool) -> Pair:
+        """Decide a doubt that a context or list showed, for good. Yes: the later memory replaces
+        the earlier (kind update), repeats it (same) or finishes that task (done). No: both hold.
+        If you cannot tell, ask the user or leave it."""
+        return pair(self._memory.settle(id, yes))
 
     def confirm(self, id: str, origin: str | None = None) -> Done:
         """Say that a recalled memory helped, so that it ranks higher and lasts longer. `origin` is

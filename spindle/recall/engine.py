@@ -36,7 +36,7 @@ class Engine:
     def view(self) -> Iterator[Index | None]:
         """The scope as it is now, or None if it is empty. No other thread changes it meanwhile."""
         with self._lock:
-            self.index = refreshed(self._let_go(), self._scope, self._settings.energy)
+            self.index = refreshed(self._let_go(), self._scope, self._settings)
             try:
                 yield self.index
             except DamagedPack:

@@ -1,7 +1,6 @@
 """Memories by id, by kind or by what they are linked to."""
 
 from dataclasses import replace
-from datetime import UTC
 from typing import Any
 
 import numpy as np
@@ -38,14 +37,14 @@ def fields(index: Index, slot: int) -> dict[str, Any]:
     energy = (
         None if state.kind == "passage" else round(float(index.energy(slice(slot, slot + 1))[0]), 2)
     )
-    return item_fields(row, state, index.sources.by_id.get(row["source_id"]), energy)
+    return item_fields(row, state, index.sources.by_id.get(row["source_id"]), energy, index.zone)
 
 
 def item(index: Index, vertex: int) -> Item:
     if vertex >= 0:
         return Item(**fields(index, vertex))
     id, name, stored_at = index.graph.concept(vertex)
-    at = stored_at.astimezone(UTC)
+    at = stored_at.astimezone(index.zone)
     return Item(id=id, text=name, kind="concept", tier=TIERS["concept"], stored_at=at)
 
 

@@ -25,13 +25,14 @@ from spindle.sleep import report
 from spindle.sleep.consolidate import consolidate
 from spindle.sleep.decay import decay
 from spindle.sleep.documents import summarize_documents
+from spindle.sleep.doubts import open_doubts
 from spindle.sleep.draft import Draft, Note
 from spindle.sleep.episodes import summarize_episodes, take_snapshots
 from spindle.sleep.topics import summarize_topics
 from spindle.sleep.verdicts import judge
 from spindle.sleep.writing import write_summaries
 from spindle.store import marks, replies, usage
-from spindle.store.edges import read_edges
+from spindle.store.edges import WORTH_A_LOOK, read_edges
 from spindle.store.edits import Edit, apply_edits, rewrite_nodes
 from spindle.store.items import require_one_of
 from spindle.store.journal import Run, drop_journal, read_runs, write_journal, write_run
@@ -120,7 +121,9 @@ class Night:
             if self._draft:
                 consolidate(self._draft, self._settings)
                 if model := self._session.model("night"):
-                    judge(self._draft, model, self._is_recent(self._draft))
+                    listed = [doubt.tail for doubt in open_doubts(self._draft, WORTH_A_LOOK)]
+                    due = self._is_recent(self._draft) | pl.col("id").is_in(listed)
+                    judge(self._draft, model, due)
                 take_snapshots(self._draft, self._settings, self._embedder)
                 self._write_summaries(self._draft)
         return counts

@@ -1,4 +1,4 @@
-"""A model's verdict on the pairs that the rules were unsure of, and so kept side by side.
+"""A model's verdict on the open doubts, which `review` would otherwise put to the user.
 
 It chooses among the ids that it is shown and among the night's own edits, none of which erases.
 """
@@ -10,49 +10,44 @@ from functools import partial
 
 import polars as pl
 
+from spindle.language.secrets import mask_secrets
 from spindle.models.gateway import ModelFault
 from spindle.models.llm import Model, Query, Reply
 from spindle.models.llm.replies import shown_id
-from spindle.sleep.consolidate import by_rules, is_claim, may_be_one, merged, superseded
+from spindle.sleep.consolidate import may_be_one, merged, superseded
+from spindle.sleep.doubts import drop, is_open, open_doubts, separate
 from spindle.sleep.draft import Draft
-from spindle.store.edges import DISTINCT, Edge
+from spindle.store import lifecycle
+from spindle.store.edges import MAY_CLOSE, Edge
 
-_VERDICTS = ("same", "update", "extends", "different", "unsure")
-_DISTINCT_WEIGHT = 0.4  # they are still on one subject
+_VERDICTS = ("same", "update", "done", "extends", "different", "unsure")
+_ACTIONS = ("merged", "superseded", "closed", "refined", "separated")  # that verdicts lead to
 _NUMBER = re.compile(r"\d+")
 
 
 def judge(draft: Draft, model: Model, wanted: pl.Expr) -> None:
-    """`wanted` chooses by the later note of a pair."""
-    rivals = defaultdict(list)
-    is_tie = (pl.col("relation") == "similar") & (pl.col("made_by") == "rule")
-    for edge in draft.edges_where(is_tie, pl.col("tail").is_in(draft.ids(wanted))):
-        if _is_open(edge, draft):
-            rivals[edge.tail].append(edge.head)
-    laters = sorted(rivals, key=draft.when)
-    queries = [_query(later, sorted(rivals[later], key=draft.when), draft) for later in laters]
+    """Ask the model about the open doubts whose later note is `wanted`, and draft its verdicts."""
+    chosen = set(draft.ids(wanted))
+    doubts: dict[str, dict[str, Edge]] = defaultdict(dict)  # by the later note, then the earlier
+    for doubt in sorted(open_doubts(draft), key=lambda edge: draft.when(edge.head)):
+        was_undone = any(draft.was_undone(action, doubt.tail, doubt.head) for action in _ACTIONS)
+        if doubt.tail in chosen and not was_undone:
+            doubts[doubt.tail][doubt.head] = doubt
+    laters = sorted(doubts, key=draft.when)
+    queries = [_query(later, list(doubts[later]), draft) for later in laters]
     replies = model.each(lambda query: model.ask("verdict", lambda _: query), queries)
     for later, verdicts in zip(laters, replies, strict=True):
         for earlier, verdict in (verdicts or {}).items():
-            if is_claim(earlier, draft) and is_claim(later, draft):  # still, after those before
-                _carry_out(verdict, earlier, later, f"as {model.name} reads it", draft)
-
-
-def _is_open(edge: Edge, draft: Draft) -> bool:
-    ends = edge.tail, edge.head
-    if edge.head not in draft.notes or not is_claim(edge.tail, draft):
-        return False
-    if draft.when(edge.tail) < draft.when(edge.head):
-        return False
-    actions = ("merged", "superseded", "refined", "separated")
-    verdict = by_rules(*ends, draft)
-    is_unsure = verdict is not None and verdict.relation in ("unsure", "update")
-    return is_unsure and not any(draft.was_undone(action, *ends) for action in actions)
+            if is_open(doubts[later][earlier], draft):  # still, after the verdicts before it
+                _carry_out(verdict, doubts[later][earlier], f"as {model.name} reads it", draft)
 
 
 def _query(later: str, earlier: Sequence[str], draft: Draft) -> Query[dict[str, str]]:
     def line(id: str) -> str:
-        return f"{draft.notes[id]['at']:%Y-%m-%d}: {' '.join(draft.notes[id]['text'].split())}"
+        note = draft.notes[id]
+        label = " (open task)" if draft.state(id).is_open_task else ""
+        text = mask_secrets(" ".join(note["text"].split())).text
+        return f"{note['at']:%Y-%m-%d}{label}: {text}"
 
     fields = {"later": line(later), "earlier": "\n".join(f"[{id}] {line(id)}" for id in earlier)}
     return Query(fields, partial(_read, shown=earlier))
@@ -68,8 +63,22 @@ def _read(reply: Reply, shown: Sequence[str]) -> dict[str, str]:
     return verdicts
 
 
-def _carry_out(verdict: str, earlier: str, later: str, by: str, draft: Draft) -> None:
-    if verdict == "update":
+def _carry_out(verdict: str, doubt: Edge, by: str, draft: Draft) -> None:
+    later, earlier = doubt.tail, doubt.head
+    if verdict == "different":
+        with draft.editing("separated", later, f"both hold, {by}", earlier) as edit:
+            separate(edit, doubt, draft, made_by="model")
+    elif verdict == "extends":
+        with draft.editing("refined", later, f"it adds to it, {by}", earlier) as edit:
+            drop(edit, doubt, draft)
+            edit.edges.append((None, Edge(later, "refines", earlier, made_by="model")))
+    elif doubt.relation == MAY_CLOSE:
+        if verdict in ("done", "update"):  # a task that is out of date is over
+            with draft.editing("closed", earlier, f"it is finished, {by}", later) as edit:
+                lifecycle.close(edit, draft.state(earlier), draft.moment)
+                drop(edit, doubt, draft)
+                edit.edges.append((None, Edge(earlier, "leads_to", later, made_by="model")))
+    elif verdict == "update":
         superseded(earlier, later, f"it is out of date, {by}", draft)
     elif verdict == "same":
         # Models, like embeddings, take "order 1041" for "order 1042".
@@ -77,17 +86,3 @@ def _carry_out(verdict: str, earlier: str, later: str, by: str, draft: Draft) ->
         was, now = (sorted(_NUMBER.findall(note["text"])) for note in notes)
         if was == now and may_be_one(*notes, draft):
             merged(later, earlier, f"the same thing, {by}", draft)
-    elif verdict != "unsure":
-        action, reason, edge = {
-            "extends": ("refined", "it adds to it", Edge(later, "refines", earlier)),
-            "different": (
-                "separated",
-                "both hold",
-                Edge(later, DISTINCT, earlier, _DISTINCT_WEIGHT),
-            ),
-        }[verdict]
-        with draft.editing(action, later, f"{reason}, {by}", earlier) as edit:
-            edit.edges += [
-                (draft.edges.get((later, "similar", earlier)), None),
-                (None, edge._replace(made_by="model")),
-            ]

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Collection, Mapping
+from datetime import tzinfo
 from typing import Any
 
 import polars as pl
@@ -32,8 +33,9 @@ def require_one_of(what: str, value: str | None, accepted: Collection[str]) -> N
 
 
 def item_fields(
-    row: Mapping[str, Any], state: State, source: Source | None, energy: float | None
+    row: Mapping[str, Any], state: State, source: Source | None, energy: float | None, zone: tzinfo
 ) -> dict[str, Any]:
+    """Return the fields of a row's `Item`. Its times are in `zone`, so its dates are the user's."""
     location = Location()
     if source or row["imported_from"]:
         lines = tuple(row["lines"]) or None
@@ -42,6 +44,7 @@ def item_fields(
         )
     has_vanished = source is not None and source.status == "archived"
     return {name: row[name] for name in AS_STORED} | {
+        **{name: row[name] and row[name].astimezone(zone) for name in ("at", "stored_at")},
         "context": row["model_context"],
         "kind": state.kind,
         "tier": TIERS[state.kind],

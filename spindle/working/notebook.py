@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from spindle.clock import Clock
@@ -233,6 +233,6 @@ class Notebook:
 
     def _item(self, node: dict[str, Any], state: State) -> Item:
         row = dict.fromkeys(ITEM_COLUMNS) | node
-        row |= {name: node[name].astimezone(UTC) for name in ("at", "stored_at")}
         fading = state.fading(self._settings.energy)
-        return Item(**item_fields(row, state, None, fading.birth if fading else None))
+        energy = fading.birth if fading else None
+        return Item(**item_fields(row, state, None, energy, self._settings.zone))

@@ -1,5 +1,6 @@
 """What recall holds in memory."""
 
+from datetime import UTC, tzinfo
 from functools import cached_property
 
 import numpy as np
@@ -26,7 +27,10 @@ from spindle.store.vector_index import Finder
 class Index:
     """A scope as of one commit, with the notes that came after it."""
 
-    def __init__(self, dimensions: int, energy: EnergySettings, graph_fault: str | None) -> None:
+    def __init__(
+        self, dimensions: int, energy: EnergySettings, graph_fault: str | None, zone: tzinfo = UTC
+    ) -> None:
+        self.zone = zone  # in which its items give their times
         self.graph_fault = graph_fault  # why the graph's tables were left unread
         self.commit: Commit | None = None
         self.stamp: Stamp | None = None

@@ -17,7 +17,7 @@ from spindle.recall.index import Index
 from spindle.recall.index.ledger import UNFILED
 from spindle.recall.index.loading import HELD, load
 from spindle.recall.lookup import edges_of
-from spindle.settings import EnergySettings
+from spindle.settings import Settings
 from spindle.store import recent
 from spindle.store.commit import Commit
 from spindle.store.edges import Key, edge_rows
@@ -33,7 +33,7 @@ from spindle.store.vector_index import Finder
 _FAR_BEHIND = 200_000  # rows; more would take much memory to read at once
 
 
-def refreshed(index: Index | None, scope: Scope, energy: EnergySettings) -> Index | None:
+def refreshed(index: Index | None, scope: Scope, settings: Settings) -> Index | None:
     """The index as of the latest commit and note; None if the scope is empty."""
     if index and index.commit and index.commit == scope.head():
         with suppress(*LANCE_ERRORS):  # the longer way retries, or explains
@@ -46,7 +46,7 @@ def refreshed(index: Index | None, scope: Scope, energy: EnergySettings) -> Inde
         nonlocal index
         if fault or not (index and _can_follow(index, snapshot.commit)):
             index = None  # two large ones might not fit
-            latest = Index(snapshot.commit.dimensions, energy, fault)
+            latest = Index(snapshot.commit.dimensions, settings.energy, fault, settings.zone)
             load(latest, snapshot)
             index = latest
         catch_up(index, snapshot, scope.inbox)
