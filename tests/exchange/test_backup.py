@@ -15,7 +15,8 @@ from spindle.store.schemas import COLUMNS
 from spindle.store.scope import Scope, scope_names
 from spindle.store.writer import Writer
 
-VERSION_1 = Path(__file__).with_name("backup-1.jsonl")  # never written again: it is the promise
+# Never written again: they stand for the backups that users have.
+VERSION_1, VERSION_2 = (Path(__file__).with_name(f"backup-{n}.jsonl") for n in (1, 2))
 OTHER = Settings(embedder={"document_prefix": "passage: "})
 QUESTIONS = ("which port?", "who signs the release notes?", "staging cluster", "ferry Hạ Long")
 
@@ -66,9 +67,9 @@ def test_a_restored_scope_has_the_same_rows_recall_and_undo(timed, clock, write,
     assert seen(copy) == seen(timed)
 
     copy.export(again := backup.with_name("again.jsonl"))
-    kept = [[row | {"index": 0, "name": ""} for row in rows(f)[1:-1]] for f in (backup, again)]
+    kept = [[row | {"sequence": 0, "name": ""} for row in rows(f)[1:-1]] for f in (backup, again)]
     assert kept[0] == kept[1]
-    assert {row["type"] for row in kept[0]} == {"scope", "uses", *COLUMNS} - {"folders"}
+    assert {row["type"] for row in kept[0]} == {"scope", "uses", *COLUMNS} - {"folders", "imports"}
 
     assert copy.undo(night.run).counts == timed.undo(night.run).counts
     assert seen(copy) == seen(timed)
@@ -166,9 +167,15 @@ def test_a_backup_of_version_1_restores_however_it_was_saved(encoding, end, back
     assert memory.items(kind="passage")[0].text == "Phà đi Hạ Long lúc chín giờ."
 
 
-def test_the_tables_still_have_the_columns_of_version_1():
+def test_a_backup_of_version_2_restores_with_its_tags_and_metadata(new, clock):
+    assert not put(VERSION_2, new).failures
+    [hit] = Memory(new, clock=clock).recall("staging port", tags="infra")
+    assert (hit.status, hit.tags, hit.metadata) == ("active", ("infra",), {"ticket": 41})
+
+
+def test_the_tables_still_have_the_columns_of_version_2():
     """If this fails, raise the backup's version, and keep reading the old one."""
-    for row in rows(VERSION_1)[2:-1]:
+    for row in rows(VERSION_2)[2:-1]:
         if row["type"] in COLUMNS:
             assert row.keys() - {"type", "serial", "vector"} == COLUMNS[row["type"]].keys()
 
@@ -188,7 +195,7 @@ def resealed(text):
         (lambda text: text.replace("6432", "6433"), "altered"),
         (lambda text: text + text, "altered"),
         (lambda text: text + "[1]\n", "altered"),
-        (lambda text: text.replace('"spindle_backup":1', '"spindle_backup":2'), "Upgrade"),
+        (lambda text: text.replace('"spindle_backup":1', '"spindle_backup":99'), "Upgrade"),
         (lambda text: resealed(text.replace('"format":2', '"format":99')), "Upgrade"),
         (lambda text: resealed(text.replace('"pinned":false', '"pinned":"no"')), "format"),
     ],

@@ -49,13 +49,14 @@ async def until(condition):
 def test_a_conversation_a_night_and_the_next_conversation(store, docs):
     async def first(client, call):
         tools = (await client.list_tools()).tools
-        assert len(tools) <= 8 and all(tool.output_schema for tool in tools)
+        assert len(tools) <= 10 and all(tool.output_schema for tool in tools)
         assert sum(len(t.description) + len(json.dumps(t.input_schema)) for t in tools) < 6000
         assert [t.name for t in tools if t.annotations.destructive_hint] == ["forget"]
         assert [t.name for t in tools if t.annotations.read_only_hint] == [
             "context",
             "recall",
             "get",
+            "list",
         ]
 
         for text in (

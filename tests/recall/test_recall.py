@@ -125,7 +125,9 @@ def test_filters_narrow_by_source_kind_and_time(ferry):
         ({"min_score": 2}, "min_score"),
         ({"kind": "passages"}, "one of"),
         ({"source": "nonesuch.pdf"}, "No source"),
-        ({"since": "yesterday"}, "datetime"),
+        ({"since": 3}, "datetime"),
+        ({"as_of": "whenever"}, "Bad as_of"),
+        ({"tags": [7]}, "A tag"),
     ],
 )
 def test_a_wrong_call_says_so(ferry, arguments, message):

@@ -34,8 +34,9 @@ def test_what_is_recalled_or_pinned_outlives_what_is_not(timed, live):
     live(20)
     assert [item.id for item in timed.items(status="archived")] == [peeked.id, left.id]
     assert timed.get(recalled.id).energy == 10
-    assert not timed.recall("bread") and timed.recall("bread", deep=True)[0].id == left.id
-    assert timed.update(left.id).energy == 30 and timed.recall("bread")
+    assert timed.get(left.id).faded
+    revived = timed.update(left.id)
+    assert (revived.energy, revived.status, revived.faded) == (30, "active", False)
 
 
 def test_an_unused_association_fades_and_a_users_link_does_not(timed, live):
@@ -76,21 +77,68 @@ def test_an_orphan_is_archived_sooner(timed, live):
     assert [item.id for item in timed.items(status="archived")] == [orphan.id]
 
 
-def test_a_year_in_the_archive_deletes_only_what_was_merely_observed(
-    timed, live, store, clock, traces
-):
+def test_only_chatter_is_deleted_unless_a_retention_is_set(timed, live, store, clock, traces):
+    chatter = timed.observe("okey dokey, thanks!").items[0]
     seen = timed.observe("Saw a cassowary this morning.").items[0]
     meant = timed.remember("Saw a heron.", "episode")
     live(35)
     night = live(370)
-    assert [item.id for item in timed.items()] == [meant.id]
+    assert [item.id for item in timed.items()] == [seen.id, meant.id]
     with pytest.raises(NotFound):
-        timed.get(seen.id)
+        timed.get(chatter.id)
     timed.undo(night.run)
-    assert timed.get(seen.id).status == "archived"
+    assert timed.get(chatter.id).status == "archived"
     live(1), live(35)
-    assert traces("cassowary") == []
+    assert traces("dokey") == []
 
     brief = Memory(store, settings=Settings(night={"retention_days": 400}), clock=clock)
     brief.sleep()
     assert brief.items() == []
+
+
+@pytest.mark.parametrize(
+    ("said", "asked"),
+    [
+        (
+            "DuplicatePreparedStatementError went away with statement_cache_size=0",
+            "how did we fix DuplicatePreparedStatementError?",
+        ),
+        ("aspirin gave me a stomach bleed last night", "can I take aspirin?"),
+    ],
+)
+def test_a_faded_memory_still_answers_with_its_date(said, asked, timed, live):
+    note = timed.remember(said, "episode")
+    timed.remember("The cafe opens at nine.", "fact")
+    live(40), live(450)
+    hit = timed.recall(asked)[0]
+    assert (hit.id, hit.faded, hit.at) == (note.id, True, note.at)
+    context = timed.context(asked).text
+    assert said in context and f"{note.at:%Y-%m-%d}" in context
+    assert timed.related(said + ", they say", min_score=0, limit=1)[0].id != note.id
+
+
+def test_a_faded_memory_gives_way_to_a_live_one_that_answers_better(timed, live):
+    faded = timed.remember("Somebody left a scarf on the ferry.", "episode")
+    live(40)
+    assert [hit.id for hit in timed.recall("When does the ferry leave?", min_score=0)] == [faded.id]
+    current = timed.remember("The ferry leaves at nine.", "fact")
+    assert [hit.id for hit in timed.recall("When does the ferry leave?", min_score=0)] == [
+        current.id
+    ]
+
+
+def test_what_the_user_archived_stays_out_however_well_it_answers(timed, live):
+    note = timed.remember("Lan baked bread.", "episode")
+    live(40)
+    assert not timed.update(note.id, status="archived").faded
+    assert timed.recall("Who baked bread?") == [] and timed.context("Who baked bread?").items == ()
+    assert timed.recall("Who baked bread?", deep=True)[0].id == note.id
+
+
+def test_what_may_correct_a_memory_lasts_as_long_as_it(timed, live):
+    timed.observe("The API rate limit is 100 requests per minute.")
+    live(7)
+    [new] = timed.observe("bumped the API rate limit to 300/min").items
+    live(7), live(120), live(400)
+    hit = timed.recall("what's the API rate limit?")[0]
+    assert (hit.id, hit.status) == (new.id, "active")

@@ -178,3 +178,18 @@ def test_a_merge_keeps_a_confirmation(timed, store):
     timed.confirm(copy)
     timed.sleep()
     assert Scope.at(store, "default").read(read_states)[survivor].confirmed == 1
+
+
+def test_an_undo_that_is_tried_again_takes_back_no_second_night(timed, clock):
+    first = timed.remember("The mooring fee is 40 euros.")
+    timed.remember("The mooring fee is now 45 euros.")
+    earlier = timed.sleep()
+    clock.advance(days=1)
+    timed.remember("The cafe opens at nine.")
+    timed.sleep()
+    timed.undo()
+    with pytest.raises(SpindleError, match=f"undone already.*{earlier.run}"):
+        timed.undo()
+    assert timed.get(first.id).status == "superseded"
+    timed.undo(earlier.run)
+    assert timed.get(first.id).status == "active"

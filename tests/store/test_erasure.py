@@ -195,7 +195,7 @@ def test_a_conversation_takes_what_was_remembered_or_corrected_in_it(timed, trac
 def test_a_conversation_takes_the_summaries_that_have_outlived_its_turns(store, clock, traces):
     brief = {"birth": 1, "loss": 1}
     settings = Settings(
-        night={"summary_of": 2, "archive_days": 1, "undo_days": 1},
+        night={"summary_of": 2, "retention_days": 1, "undo_days": 1},
         energy={"episode": brief, "covered_summary": brief},
     )
     memory = Memory(store, settings=settings, clock=clock)
@@ -208,3 +208,12 @@ def test_a_conversation_takes_the_summaries_that_have_outlived_its_turns(store, 
     assert [item.source for item in memory.items()] == [None]
     memory.forget(source="c1")
     assert traces("okapi") == []
+
+
+def test_a_note_is_forgotten_with_its_earlier_wordings_and_not_its_earlier_values(memory, traces):
+    former = memory.remember("The gate code is narwhal.", key="gate")
+    misspelt = memory.remember("The gate code is okaapi.", key="gate")
+    worse = memory.update(misspelt.id, text="The gate code is okappi.")
+    memory.forget(memory.update(worse.id, text="The gate code is okapi.").id)
+    assert [(item.id, item.status) for item in memory.items()] == [(former.id, "active")]
+    assert traces("okaapi") == traces("okappi") == []

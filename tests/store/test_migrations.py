@@ -1,27 +1,31 @@
 """A store of each format, as that format's code wrote it, opens whole.
 
-tools/sample_store.py writes them, each with a record of what it held. format-1.zip has no record:
-it is one file of three passages, of which the one about fares was then forgotten.
+tools/sample_store.py writes them, each with a record of what it held. format-3-aged.zip and its
+backup have no record: they hold the memories in `AGED`, after four months of nights.
 """
 
 import json
 import shutil
-from datetime import datetime
+from datetime import UTC, datetime
 
 import pytest
 
 from spindle import Memory, SpindleError
 from spindle.store import writer
-from spindle.store.commit import read_commit
-from spindle.store.schemas import FORMAT
-from spindle.store.scope import Scope
+from spindle.store.schemas import FORMAT, OLDEST_FORMAT
 from tests.trust.children import Child, obey_permissions
 from tools.sample_store import SAMPLES, contents, statuses
 
-PASSAGES = [
-    "Night crossing\n\nThe Kingfisher sails it.",
-    "Yard\n\nRed Crane repairs the Kingfisher.",
-]
+AGED = {  # by text: the status, and whether it is so only by fading
+    "A cassowary crossed the car deck.": ("archived", True),  # by a night whose journal has expired
+    "A pangolin slept in the lifeboat.": ("archived", True),  # by the last night
+    "The kiosk sold ice.": ("archived", False),  # by the user
+    "The kiosk sold maps.": ("archived", False),  # by the user, in the second of the last night
+    "ok thanks": ("archived", False),  # as chatter
+    "The pursur holds the keys.": ("superseded", False),  # by a correction of its text
+    "The purser holds the keys.": ("active", False),
+    "I'm allergic to aspirin.": ("active", False),
+}
 
 
 def unpack(format, store):
@@ -52,7 +56,7 @@ def assert_whole(store, record):
                 assert id in [hit.id for hit in memory.recall(question, 2)], question
 
 
-@pytest.fixture(params=range(2, FORMAT + 1), ids="format-{}".format)
+@pytest.fixture(params=range(OLDEST_FORMAT, FORMAT + 1), ids="format-{}".format)
 def record(request, store, clock):
     """Unpacks a sample as `store`, and sets `clock` to when it was last written to."""
     unpack(request.param, store)
@@ -122,7 +126,7 @@ def _read_without_leave_to_write(line, store, format):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("format", range(2, FORMAT + 1))
+@pytest.mark.parametrize("format", range(OLDEST_FORMAT, FORMAT + 1))
 def test_it_opens_read_only(store, format):
     unpack(format, store)
     paths = [store, *store.rglob("*")]
@@ -136,37 +140,44 @@ def test_it_opens_read_only(store, format):
             path.chmod(0o700)
 
 
-def test_a_scope_has_a_cache_only_in_a_format_that_knows_of_one(store, write):
-    def state():
-        folder = Scope.at(store, "default").folder
-        return read_commit(folder).format, (folder / "cache").exists()
-
-    unpack(2, store)
-    assert Memory(store).recall("pier") and state() == (2, False)
-    Memory(store).ingest(write("tides.md", "Spring tides flood the slipway."))
-    assert state() == (FORMAT, True)
+def aged_states(memory):
+    return {item.text: (item.status, item.faded) for item in memory.items()}
 
 
-def test_format_1_opens_whole_and_takes_notes_and_nights(store, write):
-    unpack(1, store)
-    memory = Memory(store)
-    assert [item.text for item in memory.items()] == PASSAGES
-    assert memory.recall("Who repairs the night crossing?")[1].path
-    note = memory.remember("The Kingfisher is green.", links=[("part_of", memory.items()[0].id)])
-    assert memory.sleep().counts["added"] == 1 and memory.recall("green")[0].id == note.id
-    assert (
-        "forgotten"
-        in memory.ingest(write("a.md", "# Fares\n\nCash only, paid on board.")).warnings[0]
-    )
+@pytest.fixture(params=["store", "backup"])
+def aged(request, store, clock):
+    clock.now = datetime(2025, 5, 22, tzinfo=UTC)
+    if request.param == "store":
+        unpack("3-aged", store)
+    with Memory(store, clock=clock) as memory:
+        if request.param == "backup":
+            assert not memory.import_from(SAMPLES.parent / "exchange/backup-1-aged.jsonl").failures
+        yield memory
+
+
+def test_what_had_faded_answers_again_and_what_the_user_archived_does_not(aged):
+    assert aged_states(aged) == AGED
+    assert "cassowary" in aged.recall("What crossed the car deck?")[0].text
+    assert not [hit for hit in aged.recall("What did the kiosk sell?") if "kiosk" in hit.text]
+
+
+def test_a_fading_from_before_the_upgrade_can_be_undone(aged):
+    assert not aged.undo().warnings
+    assert aged_states(aged) == AGED | {"A pangolin slept in the lifeboat.": ("active", False)}
+
+
+def test_a_wording_that_was_corrected_before_the_upgrade_is_forgotten_with_its_note(aged, traces):
+    aged.forget(aged.recall("The purser holds the keys.")[0].id)
+    assert traces("pursur") == []
 
 
 def test_an_upgrade_that_is_cut_short_starts_again(store, monkeypatch):
     def full_disk(*_):
         raise OSError(28, "No space left on device")
 
-    unpack(1, store)
+    unpack("3-aged", store)
     with monkeypatch.context() as patch:
         patch.setattr(writer, "write_commit", full_disk)
         with pytest.raises(SpindleError, match="No space"):
             Memory(store)
-    assert [item.text for item in Memory(store).items()] == PASSAGES
+    assert aged_states(Memory(store)) == AGED

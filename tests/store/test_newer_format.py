@@ -31,6 +31,9 @@ CALLS = {
     "confirm": [ID],
     "get": [ID],
     "items": [],
+    "history": [ID],
+    "review": [],
+    "settle": [ID, True],
     "update": [ID],
     "link": [ID, "blocks", "bbbbbbbbbbbbb"],
     "unlink": [ID, "blocks", "bbbbbbbbbbbbb"],
@@ -43,6 +46,7 @@ COMMANDS = [
     *(f"{name} a.md" for name in ("ingest", "ingest --direct", "import", "import --direct")),
     *(f"{name} pier" for name in ("remember", "observe", "recall", "related", "context", "ask")),
     *(f"{name} {ID}" for name in ("show", "update", "confirm", "forget --yes")),
+    *(f"history {ID}", "review", f"settle {ID} yes"),
     *(f"{name} {ID} blocks {ID}" for name in ("link", "unlink")),
     *("backfill", "backfill --direct", "sleep", "sleep --direct", "undo", "serve", "mcp"),
     *("list", "list scopes", "list runs", "list sources", "graph", "stats", "doctor"),
@@ -54,6 +58,8 @@ TOOLS = {
     "recall": {"query": "pier"},
     "observe": {"text": "The pier is closed.", "conversation": "c1"},
     "remember": {"text": "The pier is closed."},
+    "list": {},
+    "settle": {"id": ID, "yes": True},
     **{name: {"id": ID} for name in ("get", "update", "confirm", "forget")},
 }
 

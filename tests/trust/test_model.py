@@ -43,6 +43,7 @@ class Note:
     pinned: bool
     archived: bool = False
     superseded_by: str | None = None
+    rewords: str | None = None
 
     @property
     def status(self):
@@ -149,7 +150,8 @@ class Memories(RuleBasedStateMachine):
     @rule(old=picks)
     def correct(self, old):
         text, old = self.sentence(), pick(self.notes, old)
-        self.store_note(self.memory.update(old, text=text), text, None, False, old)
+        self.store_note(new := self.memory.update(old, text=text), text, None, False, old)
+        self.notes[new.id].rewords = old
 
     @with_notes
     @rule(tail=picks, relation=relations, head=picks)
@@ -168,14 +170,20 @@ class Memories(RuleBasedStateMachine):
     @with_notes
     @rule(note=picks)
     def forget_a_note(self, note):
-        id = pick(self.notes, note)
-        for repeat in [r for r, of in self.repeats.items() if of == id]:
+        ids = [pick(self.notes, note)]
+        while (old := self.notes[ids[-1]].rewords) in self.notes and self.notes[old].superseded_by:
+            ids.append(old)
+        for repeat in [r for r, of in self.repeats.items() if of in ids]:
             if repeat not in self.merged:  # it is a note of its own until then
                 self.memory.forget(repeat)
             self.merged.discard(repeat)
             self.forgotten.add(repeat)
             del self.repeats[repeat]
-        self.memory.forget(id)
+        self.memory.forget(ids[0])
+        for id in ids:
+            self.drop(id)
+
+    def drop(self, id):
         gone = self.notes.pop(id)
         self.forgotten |= {id, gone.text}
         self.links = {link: None for link in self.links if id not in link}
