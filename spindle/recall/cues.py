@@ -15,7 +15,8 @@ from spindle.language.law_names import document_numbers, vietnamese_keys
 from spindle.language.names import identifiers, name_key, names
 from spindle.language.normalise import fold
 from spindle.language.periods import find_period
-from spindle.recall.arrays import Ints, distinct, hashed
+from spindle.recall.arrays import NO_INTS, Ints, distinct, hashed
+from spindle.recall.history import time_asked_about
 from spindle.recall.index import Index
 from spindle.recall.index.memories import Memories
 from spindle.recall.question import Question
@@ -52,6 +53,7 @@ class Cue:
         "clause",
         "time",
         "soon after",
+        "as of",
         "change",
     ]
     written: str
@@ -163,6 +165,9 @@ def _period(question: str, index: Index, now: datetime, tuning: Tuning) -> Itera
     after = live & ~within & (at >= end) & (at < end + tuning.telling_days * _DAY)
     if within.any():
         yield Cue("time", period.written, np.flatnonzero(within), tuning.time_cue)
+    elif index.states and time_asked_about(question, now):
+        # Nothing was said in April, and yet something held then.
+        yield Cue("as of", period.written, NO_INTS, 0)
     if after.any():
         yield Cue("soon after", period.written, np.flatnonzero(after), tuning.time_cue / 2)
 

@@ -2,39 +2,50 @@
 
 import re
 from collections import defaultdict
+from datetime import datetime
 
 import numpy as np
 
 from spindle.language import facets
+from spindle.language.detect import is_vietnamese
 from spindle.language.normalise import fold
-from spindle.language.periods import find_period
+from spindle.language.periods import Period, find_period
 from spindle.recall.arrays import Mask
 from spindle.recall.index import Index
 from spindle.recall.request import Request
 
 _PAST_TENSE = re.compile(r"\b(?:was|were|did|had|used)\b")
-# A time that says when, unlike that of "the March invoice" or "hoá đơn tháng 3".
-_SAYS_WHEN = re.compile(r"(?:^|\b(?:in|on|during|of|at|by|hoi|vao|trong|luc|den) (?:the )?)$")
+# A time that says when comes after one of these, unlike that of "the March invoice" or "hoá đơn
+# tháng 3". The period's own words may include it.
+_WHEN = r"\b(?:in|on|during|of|at|by|hoi|vao|trong|luc|den) (?:the )?"
+_OPENS_WITH_WHEN, _ENDS_WITH_WHEN = re.compile(_WHEN), re.compile(rf"(?:^|{_WHEN})$")
 _IS_RELATIVE = re.compile(r"\b(?:last|ago|yesterday|before|truoc|qua|ngoai|cach day)\b")
 
 
-def said_later(request: Request, index: Index, *, vietnamese: bool) -> Mask | None:
+def time_asked_about(question: str, now: datetime) -> Period | None:
+    """Return the past period of a question such as "what was the port in March?", if it has one."""
+    if (period := find_period(question, now)) is None or period.end > now:
+        return None
+    folded, written = fold(question), fold(period.written)
+    says_when = (
+        _OPENS_WITH_WHEN.match(written)
+        or _ENDS_WITH_WHEN.search(folded.partition(written)[0])
+        or _IS_RELATIVE.search(written)
+    )
+    # Vietnamese has no tense to go by.
+    return period if says_when and (_PAST_TENSE.search(folded) or is_vietnamese(question)) else None
+
+
+def said_later(request: Request, index: Index) -> Mask | None:
     """Return a mask of the memories that came after the time asked about, if there is one.
 
-    That time is `as_of`, or the end of a past period in a question like "what was the port in
-    March?". Such a memory had not yet replaced anything then.
+    That time is `as_of`, or the end of the question's past period. Such a memory had not yet
+    replaced anything then.
     """
     memories = index.memories
     if as_of := request.filter.as_of:
         return np.asarray(memories["at"] > as_of.timestamp())
-    folded = fold(request.question)
-    if not (vietnamese or _PAST_TENSE.search(folded)):
-        return None
-    period = find_period(request.question, request.now)
-    if period is None or period.end > request.now:
-        return None
-    written = fold(period.written)
-    if not (_SAYS_WHEN.search(folded.partition(written)[0]) or _IS_RELATIVE.search(written)):
+    if (period := time_asked_about(request.question, request.now)) is None:
         return None
     start, end = period.start.timestamp(), period.end.timestamp()
     tells_of_it = (memories["told_start"] < end) & (memories["told_end"] > start)

@@ -72,7 +72,8 @@ def _without(cues: Sequence[Cue], question: str, index: Index) -> str | None:
     for cue in cues:
         # An undated document can only be found by the year that it writes.
         is_a_word_too = index.has_undated and any(map(str.isdigit, cue.written))
-        if cue.kind in ("author", "change") or (cue.kind == "time" and not is_a_word_too):
+        is_a_time = cue.kind in ("time", "as of") and not is_a_word_too
+        if is_a_time or cue.kind in ("author", "change"):
             subject = re.sub(rf"\b{re.escape(cue.written)}(?!\w)(?:['’]s\b)?", "", subject)
     only_asks = subject != question and _NO_SUBJECT.issuperset(WORD.findall(subject.lower()))
     return None if only_asks else subject

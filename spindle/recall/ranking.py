@@ -9,7 +9,6 @@ from itertools import starmap
 
 import numpy as np
 
-from spindle.language.detect import is_vietnamese
 from spindle.recall import lookup
 from spindle.recall.activation import Spread
 from spindle.recall.arrays import Floats, Ints, Mask, best_groups, best_of
@@ -71,7 +70,7 @@ def hits(
     if request.deep:
         evidence.parts[:, ~index.unarchived[field.taken]] *= tuning.archived
     if index.states:
-        later = said_later(request, index, vietnamese=is_vietnamese(request.question))
+        later = said_later(request, index)
         age(evidence, later, field, index, tuning)
         rivals = best_of(evidence.scores() + nudge, _RIVALS)
         newer_first(evidence, rivals, later, request.question, match, index, tuning)

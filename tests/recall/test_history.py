@@ -41,11 +41,18 @@ def test_before_the_first_value_there_is_none(timed, ports):
         ("what was the staging port in March?", 1),
         ("what was the staging port in April?", 1),
         ("what was the staging port in February?", 0),
-        ("staging port hồi tháng 4 là bao nhiêu?", 1),
     ],
 )
 def test_a_question_about_a_past_time_gets_the_value_of_that_time(question, which, timed, ports):
     assert timed.recall(question)[0].id == ports[which]
+
+
+def test_a_vietnamese_question_about_a_past_time_needs_no_past_tense(timed, clock):
+    old = timed.remember("Giá vé qua phà là 30 nghìn.", key="giá vé")
+    clock.advance(days=130)
+    new = timed.remember("Giá vé qua phà là 35 nghìn.", key="giá vé")
+    assert timed.recall("giá vé hồi tháng 3 là bao nhiêu?")[0].id == old.id
+    assert timed.recall("giá vé là bao nhiêu?")[0].id == new.id
 
 
 @pytest.mark.parametrize("question", ["what changed last week?", "tuần trước có gì thay đổi?"])

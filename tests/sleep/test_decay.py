@@ -78,7 +78,7 @@ def test_an_orphan_is_archived_sooner(timed, live):
 
 
 def test_only_chatter_is_deleted_unless_a_retention_is_set(timed, live, store, clock, traces):
-    chatter = timed.observe("okey dokey, thanks!").items[0]
+    chatter = timed.observe("ok thanks, cheers!").items[0]
     seen = timed.observe("Saw a cassowary this morning.").items[0]
     meant = timed.remember("Saw a heron.", "episode")
     live(35)
@@ -89,7 +89,7 @@ def test_only_chatter_is_deleted_unless_a_retention_is_set(timed, live, store, c
     timed.undo(night.run)
     assert timed.get(chatter.id).status == "archived"
     live(1), live(35)
-    assert traces("dokey") == []
+    assert traces("cheers") == []
 
     brief = Memory(store, settings=Settings(night={"retention_days": 400}), clock=clock)
     brief.sleep()
