@@ -9,6 +9,7 @@ import polars as pl
 
 from spindle.language.normalise import clean
 from spindle.store.removal import drop_unmentioned, remove_nodes, summaries_over
+from spindle.store.revised_passages import pass_on
 from spindle.store.schemas import COLUMNS, Table, frame
 from spindle.store.snapshot import Snapshot
 from spindle.store.writer import Writer
@@ -163,6 +164,11 @@ def _replace_graphs(writer: Writer, graphs: dict[str, Subgraph], now: datetime) 
     drop_unmentioned(writer, set(cut["head"]))
 
     before, after = set(old_nodes["id"]), set(nodes["id"])
+    pass_on(
+        writer,
+        old_nodes.filter(~pl.col("id").is_in(after)),
+        nodes.filter(~pl.col("id").is_in(before)),
+    )
     remove_nodes(writer, before - after)  # their links and summaries
     return len(after - before), len(before - after)
 

@@ -66,7 +66,11 @@ def upgraded(read: Read, nodes: Iterable[pl.DataFrame]) -> Iterator[tuple[Table,
     is_ledger = pl.col("source_id").str.starts_with(_IN_LEDGER).fill_null(False)
     yield "tombstones", tombstones.filter(~is_ledger)
     file = pl.col("source_id").str.strip_prefix(_IN_LEDGER)
-    yield "imports", tombstones.filter(is_ledger).select("serial", "key", file=file)
+    ledger = tombstones.filter(is_ledger).select("serial", "key", file=file)
+    yield (
+        "imports",
+        ledger.with_columns(memory=pl.lit(None, pl.String), line=pl.lit(None, pl.String)),
+    )
 
 
 def upgraded_entry(nodes: list[dict[str, Any]], states: list[list[Any]]) -> dict[str, Any]:

@@ -101,8 +101,9 @@ COLUMNS: dict[Table, dict[str, Any]] = {
     "folders": {"path": pl.String},
     # `key` is a passage's id, or the digest of a source's path or bytes: never text.
     "tombstones": {"key": pl.String, "source_id": pl.String},
-    # What imports have brought in, even if it has since been deleted. Both columns are digests.
-    "imports": {"key": pl.String, "file": pl.String},
+    # What imports have brought in, even if it has since been deleted. `key` and `file` are digests.
+    # The row of a file's line also has the id of its `memory`, and what became of the `line`.
+    "imports": dict.fromkeys(("key", "file", "memory", "line"), pl.String),
     # See `State`. Its times are seconds since 1970.
     "states": {
         **dict.fromkeys(("id", "kind", "status", "superseded_by", "merged_into"), pl.String),

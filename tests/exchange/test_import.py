@@ -95,7 +95,7 @@ def test_a_conversation_is_summarised_and_stays_out_once_the_nights_have_deleted
 ):
     brief = {
         "energy": {"episode": {"birth": 1, "loss": 1}},
-        "night": {"archive_days": 1, "undo_days": 1},
+        "night": {"archive_days": 1, "retention_days": 1, "undo_days": 1},
     }
     timed = Memory(store, settings=Settings(**brief), clock=clock)
     said = [f"The ferry to island {number} was late because of fog." for number in range(8)]

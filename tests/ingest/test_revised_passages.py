@@ -1,0 +1,62 @@
+"""What an edited passage keeps when its file is ingested again."""
+
+import pytest
+
+FERRY = "The ferry leaves teh north pier at nine, and takes forty cars."
+FILE = f"# Ferry\n\n{FERRY}\n\n# Kiosk\n\nThe kiosk sells tea and tickets until six.\n"
+
+
+@pytest.fixture
+def edited(memory, write):
+    """Ingests a file, and gives its first passage and a function that rewrites that."""
+    memory.ingest(write("harbour.md", FILE))
+
+    def first():
+        return min(memory.items(kind="passage"), key=lambda item: item.location.index)
+
+    def edit(text):
+        memory.ingest(write("harbour.md", FILE.replace(FERRY, text)))
+        return memory.get(first().id)
+
+    return first(), edit
+
+
+def links(item):
+    return {(step.relation, step.id) for step in item.links}
+
+
+def test_a_mended_typo_keeps_the_pin_and_the_links_both_ways(memory, edited):
+    old, edit = edited
+    note = memory.remember("Lan steers")
+    memory.update(old.id, pinned=True)
+    memory.link(note.id, "depends_on", old.id)
+    memory.link(old.id, "explains", note.id)
+
+    new = edit(FERRY.replace("teh", "the"))
+
+    assert new.id != old.id and new.pinned
+    assert {("depends_on", note.id), ("explains", note.id)} <= links(new)
+
+
+def test_another_subject_in_its_place_gets_nothing(memory, edited):
+    old, edit = edited
+    note = memory.remember("Lan steers")
+    memory.update(old.id, pinned=True)
+    memory.link(note.id, "depends_on", old.id)
+
+    new = edit("Dogs travel free on the upper deck of the ferry, on a lead.")
+
+    assert not new.pinned and ("depends_on", note.id) not in links(new)
+
+
+def test_an_archived_passage_stays_so_until_it_says_something_new(memory, edited):
+    old, edit = edited
+    memory.update(old.id, status="archived")
+    assert edit(FERRY.replace("teh", "the")).status == "archived"
+    assert edit(FERRY.replace("nine", "10:30")).status == "active"
+
+
+def test_a_correction_outlasts_a_mended_typo(memory, edited):
+    old, edit = edited
+    note = memory.remember("The ferry leaves at ten", replaces=old.id)
+    assert edit(FERRY.replace("teh", "the")).superseded_by == note.id
