@@ -21,6 +21,7 @@ from spindle.settings import Settings
 
 _ASKING = wordlist("asking_words")
 _NO_SUBJECT = FUNCTION_WORDS | _ASKING | set(map(fold, _ASKING))
+_AT = r"(?i:(?:h[ồo]i|v[àa]o|trong|l[úu]c) )?"  # as in "hồi tháng 3", where it is part of the time
 
 
 def make_query(
@@ -74,6 +75,7 @@ def _without(cues: Sequence[Cue], question: str, index: Index) -> str | None:
         is_a_word_too = index.has_undated and any(map(str.isdigit, cue.written))
         is_a_time = cue.kind in ("time", "as of") and not is_a_word_too
         if is_a_time or cue.kind in ("author", "change"):
-            subject = re.sub(rf"\b{re.escape(cue.written)}(?!\w)(?:['’]s\b)?", "", subject)
+            written = (_AT if is_a_time else "") + re.escape(cue.written)
+            subject = re.sub(rf"\b{written}(?!\w)(?:['’]s\b)?", "", subject)
     only_asks = subject != question and _NO_SUBJECT.issuperset(WORD.findall(subject.lower()))
     return None if only_asks else subject
