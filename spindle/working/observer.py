@@ -19,7 +19,7 @@ from spindle.working.corrections import Corrector
 from spindle.working.detail import split_detail
 from spindle.working.notebook import Notebook, Said
 from spindle.working.reading import Reader
-from spindle.working.router import Command, Router, is_chatter
+from spindle.working.router import Command, Router, Routing, is_chatter
 from spindle.working.router.commands import command_in
 from spindle.working.router.judge import ModelJudge
 from spindle.working.router.own_words import own_words
@@ -51,15 +51,18 @@ class Observer:
         heard = " ".join(prose[:_HEARD].split())
         vector = self._embedder.embed([heard])[0]
         routing = self._router.route(masked.text, said.role, vector, self._judge)
+        said = replace(said, text=prose)
+        is_report = not routing.command or _may_drop_a_task(routing.command, text)
+        ended = self._notebook.ended_by(said) if is_report else {}
+        finished = [id for id, likelihood in ended.items() if likelihood >= SURE]
+        if routing.command and finished:
+            routing = Routing("task", "rule")
         if routing.command:
             # What the user saves on purpose is kept as it was typed.
             typed = command_in(text, own_words(text)) if masked.count else None
             items, outcome = self._obey(typed or routing.command, said)
             context, _ = self._reader.context(heard, budget, said.conversation, search=False)
             return Turn("command", routing.stage, context, items, outcome)
-        said = replace(said, text=prose)
-        ended = self._notebook.ended_by(said)
-        finished = [id for id, likelihood in ended.items() if likelihood >= SURE]
         # The context comes after the closing, so that it lists no finished task as open, and
         # before the storing, or every turn would be its own best match.
         closed = self._notebook.close(finished, len(vector)) if finished else []
@@ -98,6 +101,11 @@ class Observer:
             return (), " ".join((f"Erased {id}.", *warnings))
         except (InvalidInput, NotFound) as error:
             return (), f"Nothing was done. {error}"
+
+
+def _may_drop_a_task(command: Command, text: str) -> bool:
+    """Tell whether a command could be "forget about the export", which is no order to erase."""
+    return command.name == "forget" and not text.startswith("/")
 
 
 def _outcome(stored: Sequence[Item], closed: Sequence[Item], secrets: int) -> str | None:

@@ -78,7 +78,7 @@ def does_work(task: Work, report: Report) -> bool:
 
 def is_same_task(one: Work, other: Work) -> bool:
     """Whether two tasks are one piece of work, said twice."""
-    verbs = one.action == other.action or other.action in _fulfilling(one)
+    verbs = not (one.action and other.action) or other.action in _fulfilling(one)
     return verbs and one.things == other.things and not _contradicts(one, other, *[frozenset()] * 2)
 
 
@@ -194,8 +194,11 @@ def _object_fits(task: Work, said: Work, terms: _Terms) -> float:
         return 1.0 if terms.names_action and not terms.extra else 0.0
     core = task.groups[0].terms
     if terms.missing.issuperset(core):
-        # "The lease is sorted" may be of "email Dana about the lease".
-        return LIKELY if len(terms.shared) > 1 and not terms.extra else 0.0
+        if len(terms.shared) < 2 or terms.extra:
+            return 0.0
+        # "The Berlin trip is sorted" may be of "email Dana about the Berlin trip", and "the Berlin
+        # trip email is done" surely is.
+        return 1.0 if task.action in said.words[-1:] else LIKELY
     if terms.missing and terms.extra and not _only_adds(task, said, terms):
         return 0.0 if _replaces(said, terms) or len(terms.shared) < 2 else LIKELY
     return _covers(task, terms) * _stays_on(said, terms)
@@ -210,9 +213,11 @@ def _covers(task: Work, terms: _Terms) -> float:
     core = task.groups[0].terms
     head = core[0] if task.vietnamese else core[-1]
     has_most = len(terms.shared) > 1 and len(terms.shared) >= len(terms.missing)
-    if has_most or (head not in terms.missing and (terms.names_action or len(terms.shared) > 1)):
-        return 1.0
-    return LIKELY
+    if head not in terms.missing:
+        return 1.0 if terms.names_action or len(terms.shared) > 1 else LIKELY
+    # Without the head, "the board meeting is done" is not of "the board meeting slides".
+    names_whom = task.action in words.CONTACTING and not terms.shared.isdisjoint(task.names)
+    return 1.0 if terms.names_action and (has_most or names_whom) else LIKELY
 
 
 def _stays_on(said: Work, terms: _Terms) -> float:

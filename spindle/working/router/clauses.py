@@ -12,6 +12,7 @@ _NOT_OF_A_NAME = re.compile(r"(?:[^\w.]|\.(?!\d))+")
 _PUNCTUATION = re.compile(r"(?:[,;:]|\.{3}|…)(?: |$)|—| [-–]+ | -> | → |[()]")
 _TICK = re.compile("[✅✔☑✓]\ufe0f?")
 _TRAILING = re.compile(r"[^\w%]+$")
+_BACK_UP = re.compile(r"\bback(ed|ing|) up\b")  # one word, so that it matches the noun
 _MOST = 12  # clauses of a sentence that are read
 
 
@@ -61,7 +62,7 @@ class Clause:
 
     def work(self, verb: str = "") -> Work:
         """Read the clause as the object of a verb."""
-        phrase = self.before("aside").without("time").text
+        phrase = self.before("aside").without("time").without("quantity").text
         return work_of(phrase, verb, vietnamese=self.vietnamese)
 
     @property
@@ -81,6 +82,7 @@ def whole_clause(sentence: Sentence) -> Clause:
         return f"_{_NOT_OF_A_NAME.sub('_', quotation).strip('_')}_"
 
     text = plain(_TICK.sub(", done,", _MASK.sub(joined, sentence.spoken)))
+    text = _BACK_UP.sub(r"backup\1", text.replace("'s been ", " has been "))
     return Clause(_TRAILING.sub("", text), sentence.languages)
 
 

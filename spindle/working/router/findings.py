@@ -31,6 +31,8 @@ def find(sentences: Sequence[Sentence]) -> Iterator[Finding]:
         kind = work_kind(sentence)
         if kind and sociable and not (is_labelled(sentence) or sentence.has("businesslike")):
             kind = None
+        if kind == "task" and is_inferred(sentence) and introduces_an_edit(sentence, sentences):
+            kind = None
         if kind == "task":
             yield from (Finding(kind, task, is_inferred(sentence)) for task in _tasks(sentence))
         elif kind := kind or durable_kind(sentence, troubled=troubled):
@@ -60,6 +62,11 @@ def _items(rest: Sequence[Sentence]) -> list[Sentence]:
 def _is_small_talk(sentences: Sequence[Sentence]) -> bool:
     """Friends say "I'll send you one!" and "I finished my painting!" and ask nothing of a list."""
     return len(sentences) >= _SMALL_TALK and any(sentence.has("feeling") for sentence in sentences)
+
+
+def introduces_an_edit(sentence: Sentence, turn: Sequence[Sentence]) -> bool:
+    """As in "I need to update the goals. Please add: …", which the assistant does at once."""
+    return not sentence.has("put_off") and any(each.opens("edit_request") for each in turn)
 
 
 def _tasks(sentence: Sentence) -> list[str]:

@@ -37,7 +37,8 @@ _BY_THE_SPEAKER = (
 )
 _WITH_NO_DOER = (
     # "the guide is done"
-    _SUBJECT + r"{copula}?{adverbs}(?P<verb>{done_state})(?P<rest>( {time})*$| (on|in|at|for) .*)",
+    _SUBJECT
+    + r"{copula}?{adverbs}(?P<verb>{done_state})(?P<rest>( {time})*$| (on|in|at|for|to) .*)",
     # "the upgrade was merged"
     _SUBJECT + r"{copula}?{adverbs}(?P<verb>{past}|{past_or_order}(?= up|$))"
     r"(?P<rest>$| (?!{determiner}\b).*| {time}$)",
@@ -125,9 +126,11 @@ def _assertions(sentence: Sentence) -> Iterator[tuple[Clause, bool]]:
             last.search("tag_question") if last.vietnamese else last.match("tag_question")
         )
     for position, clause in enumerate(parts, start=1):
-        is_doubted |= bool(clause.match("question") or clause.search("unreal"))
+        is_question = clause.match("question") and not form("en", "{elliptical}").match(clause.text)
+        is_doubted |= bool(is_question or clause.search("unreal"))
         is_asked = asks and position == len(parts)
-        yield clause, not (is_doubted or is_asked or clause.search("long_ago"))
+        is_not_news = clause.search("long_ago") or clause.search("habit")
+        yield clause, not (is_doubted or is_asked or is_not_news)
 
 
 def _is_taken_back(later: Sequence[Clause]) -> bool:
@@ -217,7 +220,7 @@ def _done(clause: Clause, role: str) -> _Parsed | None:
         # What follows a subject's verb is a group of words apart from the subject.
         text = " to ".join(filter(None, (parts["object"].strip(), parts.get("rest", "").strip())))
         if form("en", "{done_state}").fullmatch(verb) and " " in verb:
-            verb = "live" if verb.startswith(("in ", "up ")) else "done"
+            verb = "live" if verb.startswith(("in ", "up and")) else "done"
         return _Parsed(claim, replace(clause, text=text), verb, doer)
 
     for shape in _BY_THE_SPEAKER:

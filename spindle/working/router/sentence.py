@@ -30,7 +30,7 @@ _SPELLED_OUT = [
 _QUOTATION = re.compile("__+")  # as masked
 _DECORATION = re.compile(r"^[^\w/]+|\*\*")
 _CLAUSE_END = re.compile(
-    r"[,;:—] ?| [-–] | (?=(?:but|so|and (?:i|we)|nhưng|nên|nhung|nen) )|(?<=reminds me) (?:that )?"
+    r"[,;:—] ?| [-–] | (?=(?:but|so|and (?:i|we)|nhưng|nên|nhung|nen) )|(?:(?<=reminds me)|(?<=remind me)|(?<=remembered)) (?:that )?(?=i |we )"
 )
 _PLAINLY_ENGLISH = re.compile(r"\b(?:i|we|you|is|are|was|and|of|for|with|that|this|it|have)\b")
 _WORD = re.compile(r"[^\W\d_]+")

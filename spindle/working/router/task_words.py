@@ -44,13 +44,13 @@ def task_words(text: str) -> TaskWords:
     return TaskWords(
         replace(_work(whole), names=frozenset(names)),
         is_personal=bool(whole.search("personal")),
-        is_order=sentence.opens("addressed") and not is_deferred,
+        is_order=(sentence.opens("addressed") or sentence.has("at_hand")) and not is_deferred,
     )
 
 
 def _work(whole: Clause) -> Work:
-    parts = clauses(whole)
-    for clause in parts:
+    whole = whole.without("chat_opening")
+    for clause in clauses(whole):
         if (found := form("en", _NEEDS_DOING).match(clause.text)) and not clause.match("speaker"):
             return replace(clause, text=found["object"]).work(found["verb"])
     phrase, follows_to = _after_cues(whole)
@@ -77,7 +77,6 @@ def _work(whole: Clause) -> Work:
 
 def _after_cues(whole: Clause) -> tuple[Clause, bool]:
     """Return what follows "I need to remember to", and whether the last of those words is "to"."""
-    whole = whole.without("chat_opening")
     cue = whole.match("listing") or (
         None if whole.match("imperative") else whole.search("task_cue")
     )
