@@ -4,7 +4,7 @@ A report may leave out what is understood ("emailed Dana"), or add to it ("paid 
 post office"). If it does both, it has put one thing in another's place, and speaks of other work.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -12,7 +12,8 @@ from spindle.language.completion import vocabulary as words
 from spindle.language.completion.phrase import Group, Work
 
 SURE = 0.9  # the likelihood from which a task is closed
-LIKELY = 0.6  # one of the verb and the object is in doubt; if both are, the product is too low
+LIKELY = 0.6  # the words fit, but leave a little open; with two such doubts the product is low
+_POSSIBLE = 0.4  # they fit other work as well, such as a step toward the task: not worth asking
 _NAMED = 0.6  # the share of the words after "/done" that the task must have
 
 # What a report says of its object.
@@ -34,7 +35,7 @@ class Report:
     claim: Claim
     verb: str = ""  # its term, even if it is one that `work` has no action for
     doer: Doer = "unsaid"
-    hedged: bool = False  # whether the turn goes on with "but…" or with a failure
+    hedged: bool = False  # whether the turn goes on with "but…"
 
 
 class Fit(NamedTuple):
@@ -154,7 +155,8 @@ def _verb_fits(task: Work, report: Report, terms: _Terms) -> float:
     is_made = task.action is None or task.action in words.MAKING
     is_exact = not (terms.missing or terms.extra)
     if report.doer == "other" and not (is_made and is_exact):
-        return LIKELY * _verb_fits(task, Report(report.work, report.claim, report.verb), terms)
+        as_own = _verb_fits(task, replace(report, doer="unsaid"), terms)
+        return as_own * (LIKELY if is_made else _POSSIBLE)
     if report.claim == "called_off":
         is_other_work = report.work.action and report.verb not in {*_fulfilling(task), *task.things}
         return 0.0 if is_other_work and task.action else 1.0
@@ -176,17 +178,17 @@ def _deed_fits(task: Work, verb: str, *, is_made: bool, names_action: bool) -> f
     if verb in _fulfilling(task):
         return 1.0
     if not verb or verb in words.FINISHING:
-        return LIKELY if task.action in words.FOLLOWING and not names_action else 1.0
+        return _POSSIBLE if task.action in words.FOLLOWING and not names_action else 1.0
     if verb in words.DELIVERING:
         return 1.0 if is_made or names_action else 0.0
     if verb in words.REMOVING and names_action:  # "dropped the React upgrade"
         return 1.0
     if task.action is None:
-        return 1.0 if verb in words.MAKING | words.EMPTY | {"get"} else LIKELY
+        return 1.0 if verb in words.MAKING | words.EMPTY | {"get"} else _POSSIBLE
     if verb in words.MAKING and is_made:
         is_opposite = (verb in words.REMOVING) != (task.action in words.REMOVING)
         return 0.0 if is_opposite else LIKELY
-    return 0.0 if verb in words.KNOWN_VERBS else LIKELY
+    return 0.0 if verb in words.KNOWN_VERBS else _POSSIBLE
 
 
 def _object_fits(task: Work, said: Work, terms: _Terms) -> float:
@@ -198,9 +200,9 @@ def _object_fits(task: Work, said: Work, terms: _Terms) -> float:
             return 0.0
         # "The Berlin trip is sorted" may be of "email Dana about the Berlin trip", and "the Berlin
         # trip email is done" surely is.
-        return 1.0 if task.action in said.words[-1:] else LIKELY
+        return 1.0 if task.action in said.words[-1:] else _POSSIBLE
     if terms.missing and terms.extra and not _only_adds(task, said, terms):
-        return 0.0 if _replaces(said, terms) or len(terms.shared) < 2 else LIKELY
+        return 0.0 if _replaces(said, terms) or len(terms.shared) < 2 else _POSSIBLE
     return _covers(task, terms) * _stays_on(said, terms)
 
 
@@ -209,7 +211,7 @@ def _covers(task: Work, terms: _Terms) -> float:
     if not terms.missing:
         return 1.0
     if any(group.conjoined and terms.missing.issuperset(group.terms) for group in task.groups):
-        return LIKELY  # "bought milk", of "buy milk and eggs"
+        return _POSSIBLE  # "bought milk", of "buy milk and eggs"
     core = task.groups[0].terms
     head = core[0] if task.vietnamese else core[-1]
     has_most = len(terms.shared) > 1 and len(terms.shared) >= len(terms.missing)
@@ -217,7 +219,9 @@ def _covers(task: Work, terms: _Terms) -> float:
         return 1.0 if terms.names_action or len(terms.shared) > 1 else LIKELY
     # Without the head, "the board meeting is done" is not of "the board meeting slides".
     names_whom = task.action in words.CONTACTING and not terms.shared.isdisjoint(task.names)
-    return 1.0 if terms.names_action and (has_most or names_whom) else LIKELY
+    if not terms.names_action:
+        return _POSSIBLE
+    return 1.0 if has_most or names_whom else LIKELY
 
 
 def _stays_on(said: Work, terms: _Terms) -> float:

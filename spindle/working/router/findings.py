@@ -31,7 +31,7 @@ def find(sentences: Sequence[Sentence]) -> Iterator[Finding]:
         kind = work_kind(sentence)
         if kind and sociable and not (is_labelled(sentence) or sentence.has("businesslike")):
             kind = None
-        if kind == "task" and is_inferred(sentence) and introduces_an_edit(sentence, sentences):
+        if kind == "task" and edits_a_draft(sentence, sentences):
             kind = None
         if kind == "task":
             yield from (Finding(kind, task, is_inferred(sentence)) for task in _tasks(sentence))
@@ -64,8 +64,13 @@ def _is_small_talk(sentences: Sequence[Sentence]) -> bool:
     return len(sentences) >= _SMALL_TALK and any(sentence.has("feeling") for sentence in sentences)
 
 
-def introduces_an_edit(sentence: Sentence, turn: Sequence[Sentence]) -> bool:
-    """As in "I need to update the goals. Please add: …", which the assistant does at once."""
+def edits_a_draft(sentence: Sentence, turn: Sequence[Sentence]) -> bool:
+    """Whether what looks like a task is an edit to a text, which the assistant makes at once.
+
+    Both sentences are in "I need to update the attendees. Please add Lan to the list."
+    """
+    if not is_inferred(sentence):
+        return sentence.has("some_list") and any(each.has("draft_edit") for each in turn)
     return not sentence.has("put_off") and any(each.opens("edit_request") for each in turn)
 
 

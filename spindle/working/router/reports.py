@@ -19,6 +19,7 @@ from spindle.working.router.sentence import Sentence
 
 _MOST_SENTENCES = 30  # that are read of one turn
 _TOPIC = 8  # words; a longer clause is more than the name of what the next one speaks of
+_DEEDS = ("done", "past", "state")  # the claims that work was done, and not called off
 _CONJUNCTION = re.compile(" (?:and|và) ")
 
 # The forms of an English clause, in the notation of the phrases.
@@ -89,12 +90,9 @@ def reports_in(words: OwnWords, role: str = "user") -> Reports:
         readings = list(_readings(clause, role, previous if previous in others else None))
         if not readings:
             others.append(clause)
-        elif _is_taken_back([later for later, _ in said[position + 1 :]]):
-            found += [replace(r, hedged=r.claim in ("done", "past", "state")) for r in readings]
-        else:
-            found += readings
+        found += _in_view_of([later for later, _ in said[position + 1 :]], readings)
     if role == "assistant":
-        found = [report for report in found if report.claim in ("done", "past", "state")]
+        found = [report for report in found if report.claim in _DEEDS]
     pending = tuple(clause.work() for clause in others if found and clause.search("pending"))
     if role == "user":
         return Reports(tuple(found), pending)
@@ -133,10 +131,14 @@ def _assertions(sentence: Sentence) -> Iterator[tuple[Clause, bool]]:
         yield clause, not (is_doubted or is_asked or is_not_news)
 
 
-def _is_taken_back(later: Sequence[Clause]) -> bool:
-    if later and replace(later[0], text=later[0].opener).match("contrast"):
-        return True
-    return any(clause.search("setback") or clause.match("unsure") for clause in later)
+def _in_view_of(later: Sequence[Clause], readings: list[Report]) -> list[Report]:
+    """Drop the reports of deeds that a failure follows, and hedge those that "but" follows."""
+    if not readings or not later or readings[0].claim not in _DEEDS:
+        return readings
+    if any(clause.search("setback") or clause.match("unsure") for clause in later):
+        return []
+    is_hedged = bool(replace(later[0], text=later[0].opener).match("contrast"))
+    return [replace(report, hedged=is_hedged) for report in readings]
 
 
 def _readings(clause: Clause, role: str, topic: Clause | None) -> Iterator[Report]:
@@ -201,7 +203,7 @@ def _called_off(clause: Clause) -> _Parsed | None:
 
 
 def _done_in_vietnamese(clause: Clause) -> _Parsed | None:
-    if clause.search("not_a_deed") or clause.match("anothers_deed"):
+    if clause.search("not_a_deed") or clause.search("anothers_deed"):
         return None
     rest = clause.after("speaker")
     doer: Doer = "speaker" if rest or clause.match("verb") else "unsaid"

@@ -30,7 +30,8 @@ _SPELLED_OUT = [
 _QUOTATION = re.compile("__+")  # as masked
 _DECORATION = re.compile(r"^[^\w/]+|\*\*")
 _CLAUSE_END = re.compile(
-    r"[,;:—] ?| [-–] | (?=(?:but|so|and (?:i|we)|nhưng|nên|nhung|nen) )|(?:(?<=reminds me)|(?<=remind me)|(?<=remembered)) (?:that )?(?=i |we )"
+    r"[,;:—] ?| [-–] | (?=(?:but|so|and (?:i|we)|nhưng|nên|nhung|nen) )"
+    r"| (?:since|because|reminds? me|remembered|reali[sz]ed?|me think)(?: that)? (?=i |we )"
 )
 _PLAINLY_ENGLISH = re.compile(r"\b(?:i|we|you|is|are|was|and|of|for|with|that|this|it|have)\b")
 _WORD = re.compile(r"[^\W\d_]+")
@@ -93,7 +94,8 @@ def languages_of(text: str) -> tuple[Language, ...]:
     accented = any(not word.isascii() for n, word in enumerate(words) if word.islower() or not n)
     if accented or (text.isupper() and not text.isascii()):
         return ("vi", "en")
-    common = len(pattern("vi_unaccented", "common_word").findall(lowered))
+    unnamed = " ".join(word for n, word in enumerate(words) if not (n and word.istitle())).lower()
+    common = len(pattern("vi_unaccented", "common_word").findall(unnamed))
     if common > len(_PLAINLY_ENGLISH.findall(lowered)) or is_vietnamese(text):
         return ("vi_unaccented", "en") if text.isascii() else ("vi", "vi_unaccented", "en")
     return ("en",)

@@ -7,7 +7,7 @@ from spindle.results import Stage
 from spindle.working.router.chatter import is_chatter
 from spindle.working.router.commands import command_in
 from spindle.working.router.examples import Examples
-from spindle.working.router.findings import find, introduces_an_edit
+from spindle.working.router.findings import edits_a_draft, find
 from spindle.working.router.kinds import is_order
 from spindle.working.router.own_words import own_words
 from spindle.working.router.questions import is_question, only_asks
@@ -81,9 +81,7 @@ def _hinted(statements: Sequence[Sentence]) -> dict[Kind, Sentence]:
         if sentence.opens(f"{kind}_hint")
         and not (sentence.has("unreal") or sentence.has(f"not_a_{kind}"))
         and not sentence.has("feeling")
-        and not (
-            kind == "task" and (is_order(sentence) or introduces_an_edit(sentence, statements))
-        )
+        and not (kind == "task" and (is_order(sentence) or edits_a_draft(sentence, statements)))
     }
 
 
