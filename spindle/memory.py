@@ -279,7 +279,7 @@ class Memory:
     @_following
     def context(
         self,
-        question: str,
+        question: str | None = None,
         budget: int = 2000,
         *,
         conversation: str | None = None,
@@ -288,11 +288,17 @@ class Memory:
         as_of: When | None = None,
         tags: Names | None = None,
     ) -> Context:
-        """Open tasks and what bears on a question, as text for a prompt, in at most `budget`
-        tokens. Each line has an id, for `get`."""
+        """Standing notes, open tasks and what bears on a question, as text for a prompt, in at most
+        `budget` tokens. Each line has an id, for `get`. Secrets are masked.
+
+        With no question it is the brief for a new conversation. `as_of` and `tags` are those of
+        `recall`, and bind every section.
+        """
         name = arguments.name(conversation, "The conversation")
         budget = arguments.budget(budget)
         filter = self._filter(as_of=as_of, tags=tags)
+        if question is None:
+            return self._day.reader.brief(budget, filter)
         return self._day.reader.context(
             question, budget, name, deep=deep, reinforce=reinforce, filter=filter
         )[0]

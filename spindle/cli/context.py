@@ -1,5 +1,6 @@
 """`spindle context`"""
 
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -9,24 +10,35 @@ from spindle.cli.terminal import counted, err, out, plain, print_json
 
 
 def context(
-    question: Annotated[list[str], typer.Argument(help="The question, or the work at hand.")],
+    question: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="The question, or the work at hand. With none, a conversation's brief."
+        ),
+    ] = None,
     budget: options.Budget = 2000,
     conversation: options.Conversation = None,
     deep: options.Deep = False,
     reinforce: options.Reinforce = True,
+    tags: options.Tags = None,
+    as_of: options.AsOf = None,
     json: options.Json = False,
     store: options.Store = None,
     scope: options.Scope = None,
     config: options.Config = None,
 ) -> None:
-    """Print open tasks and what bears on a question, ready for a prompt."""
+    """Print standing notes, open tasks and what bears on a question, ready for a prompt."""
     with options.open_memory(store, scope, config) as memory:
-        asked = " ".join(question)
-        found = memory.context(
-            asked, budget, conversation=conversation, deep=deep, reinforce=reinforce
+        assemble = partial(
+            memory.context,
+            " ".join(question) if question else None,
+            deep=deep,
+            tags=tags,
+            as_of=options.time_bound(as_of, memory, "--as-of", end=True),
         )
+        found = assemble(budget, conversation=conversation, reinforce=reinforce)
         if not found.items:
-            if memory.context(asked, deep=deep, reinforce=False).items:
+            if assemble(reinforce=False).items:
                 err.print(f"Nothing fits in {counted(budget, 'token')}.")
             else:
                 options.say_nothing_found(memory)

@@ -6,10 +6,12 @@ from spindle.language.names import name_key
 from spindle.language.normalise import fold
 
 TITLE, AUTHOR = "title:", "author:"
-QUOTING = "quoting:"
+QUOTING, OMITTING = "quoting:", "omitting:"
 UNNAMED_LAW = "law:"
 STRETCH = "stretch"  # the summary of some turns
 QUESTION = "question"  # a turn that only asks
+PROFILE = "profile"  # the user tells of themselves, or lays down a rule
+ESSENTIAL = "essential"  # of those, a rule, a limit or who they are, as against a taste or a habit
 
 
 def named(kind: str, name: str) -> set[str]:
@@ -31,6 +33,11 @@ def conversation(name: str | None) -> str:
 def quoting(conversation: str) -> str:
     """Of a summary, for each conversation under it."""
     return f"{QUOTING}{conversation}"
+
+
+def omitting(id: str) -> str:
+    """Of a summary, for each memory under it that it leaves out as outdated."""
+    return f"{OMITTING}{id}"
 
 
 def keyed(name: str) -> str:

@@ -14,6 +14,7 @@ from spindle.recall.question import Question
 from spindle.recall.ranking import eligible
 from spindle.recall.request import Request
 from spindle.recall.search import Search
+from spindle.recall.similarity import Query
 from spindle.results import Hit
 from spindle.settings import Settings
 from spindle.store.scope import Scope
@@ -52,21 +53,33 @@ class Engine:
         if index.commit is None or not index.live_count:
             return []
         self._scope.require_embedder(index.commit, self._embedder.identity)
-        question = Question(" ".join(clean(request.question).split()))
         visible = eligible(request, index)
         if not visible.any():
             return []
+        question = _question(request)
+        query = self._query(question, request, index, vector)
+        return Search(request, query, visible, index, self._settings).run(question)
 
+    def query(self, request: Request, index: Index, vector: Floats | None = None) -> Query:
+        """Return a question's vector and terms, for a caller that scores memories itself."""
+        return self._query(_question(request), request, index, vector)
+
+    def _query(
+        self, question: Question, request: Request, index: Index, vector: Floats | None
+    ) -> Query:
         def embed(text: str) -> Floats:
             embedder = self._settings.embedder
             # A caller's vector was made to be stored, so it has the document's prefix.
             fits = text == question.text and embedder.query_prefix == embedder.document_prefix
             return vector if vector is not None and fits else self._embedder.embed_question(text)
 
-        query = make_query(question, request, embed, index, self._settings)
-        return Search(request, query, visible, index, self._settings).run(question)
+        return make_query(question, request, embed, index, self._settings)
 
     def _let_go(self) -> Index | None:
         """One that fails to refresh is not kept, nor one that is being replaced."""
         held, self.index = self.index, None
         return held
+
+
+def _question(request: Request) -> Question:
+    return Question(" ".join(clean(request.question).split()))

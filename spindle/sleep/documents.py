@@ -10,7 +10,15 @@ from spindle.models.embedder import Embedder
 from spindle.settings import Settings
 from spindle.sleep.draft import Draft
 from spindle.sleep.extract import Voice, extract
-from spindle.sleep.summaries import DOCUMENT, Summary, add_summaries, summary_id, withdraw
+from spindle.sleep.outdated import outdated, withdraw_outdated
+from spindle.sleep.summaries import (
+    ALL_OUTDATED,
+    DOCUMENT,
+    Summary,
+    add_summaries,
+    summary_id,
+    withdraw,
+)
 from spindle.store.edges import NAMING
 
 _SAMPLED = 100  # passages of a long document, evenly spread, that its sentences are taken from
@@ -28,20 +36,27 @@ def summarize_documents(draft: Draft, settings: Settings, embedder: Embedder) ->
     )
     if documents.is_empty():
         return
+    withdraw_outdated(stale := outdated(draft), [DOCUMENT], draft)
     covers = draft.covers().collect()
     firsts = documents.select(pl.col("id").list.first())
     standing = set(covers.join(firsts, on="id", how="semi").select("id", "summary").rows())
-    wanted = [ids for ids in documents["id"].to_list() if (ids[0], summary_id(ids)) not in standing]
+    wanted = [
+        ids
+        for ids in documents["id"].to_list()
+        if (ids[0], summary_id(ids, stale.intersection(ids))) not in standing
+    ]
     for start in range(0, len(wanted), _AT_ONCE):
         batch = wanted[start : start + _AT_ONCE]
         members = pl.DataFrame({"id": [id for ids in batch for id in ids]})
         outgrown = members.join(covers, on="id", maintain_order="left")["summary"]
         for old in outgrown.unique(maintain_order=True):
             withdraw(old, "its document has grown", draft)
-        add_summaries(_summaries(batch, paths, draft), draft, embedder)
+        add_summaries(_summaries(batch, paths, stale, draft), draft, embedder)
 
 
-def _summaries(batch: Sequence[list[str]], paths: dict[str, str], draft: Draft) -> list[Summary]:
+def _summaries(
+    batch: Sequence[list[str]], paths: dict[str, str], stale: set[str], draft: Draft
+) -> list[Summary]:
     samples = [ids[:: len(ids) // _SAMPLED + 1] for ids in batch]
     sampled = [id for sample in samples for id in sample]
     columns = ["id", "text", "title", "author", "at", "source", "source_id", "content"]
@@ -55,15 +70,17 @@ def _summaries(batch: Sequence[list[str]], paths: dict[str, str], draft: Draft) 
         if not all(id in rows for id in sample):
             continue  # it changed meanwhile, and waits for the next night
         first, passages = rows[ids[0]], [rows[id] for id in sample]
-        prose = [Voice(row["text"], row["author"]) for row in passages if row["content"] == "text"]
+        sound = [row for row in passages if row["id"] not in stale]
+        prose = [Voice(row["text"], row["author"]) for row in sound if row["content"] == "text"]
         summary = Summary(
             DOCUMENT,
             ids,
             first["source"] or first["title"] or clean(PurePath(paths[first["source_id"]]).name),
-            extract(prose) or one_line(first["text"], 200),
+            extract(prose) or (one_line(sound[0]["text"], 200) if sound else ALL_OUTDATED),
             f"a document of {len(ids):,} passages",
             [row["at"] for row in passages if row["at"]],
             [concept for id in sample for concept in concepts.get(id, ())],
+            omitted=stale.intersection(ids),
         )
         summaries.append(summary)
     return summaries

@@ -13,7 +13,8 @@ from spindle.models.embedder import Embedder
 from spindle.settings import Settings
 from spindle.sleep.draft import Draft
 from spindle.sleep.extract import Voice, extract
-from spindle.sleep.summaries import SUMMARIES, TURNS, Summary, add_summaries, named_by
+from spindle.sleep.outdated import outdated, withdraw_outdated
+from spindle.sleep.summaries import ALL_OUTDATED, SUMMARIES, TURNS, Summary, add_summaries, named_by
 from spindle.store.naming import short_label
 from spindle.store.schemas import TURN
 from spindle.store.states import STANDS_ALONE
@@ -28,19 +29,20 @@ _IS_OF_EPISODES = pl.col("summarizes").is_in([TURNS, SUMMARIES])
 
 def take_snapshots(draft: Draft, settings: Settings, embedder: Embedder) -> None:
     """A stretch with a milestone, a decision or a task gets its summary at once, however short."""
-    size = settings.night.summary_of
+    size, stale = settings.night.summary_of, _withdraw_outdated(draft)
     stretches = [each for turns in _conversations(draft) for each in _runs(turns, size)]
     significant = [each for each in stretches if len(each) > 1 and _turning_points(each, draft)]
-    add_summaries([_of_turns(each, draft, settings.zone) for each in significant], draft, embedder)
+    snapshots = [_of_turns(each, stale, draft, settings.zone) for each in significant]
+    add_summaries(snapshots, draft, embedder)
 
 
 def summarize_episodes(draft: Draft, settings: Settings, embedder: Embedder) -> None:
-    size = settings.night.summary_of
+    size, stale = settings.night.summary_of, _withdraw_outdated(draft)
     runs = [run for turns in _conversations(draft) for run in _runs(turns, size)]
     # Short conversations share one, or they would fade with none.
     rest = sorted((id for run in runs if len(run) < size for id in run), key=draft.when)
     full = [run for run in (*runs, *_runs(rest, size)) if len(run) == size]
-    add_summaries([_of_turns(run, draft, settings.zone) for run in full], draft, embedder)
+    add_summaries([_of_turns(run, stale, draft, settings.zone) for run in full], draft, embedder)
 
     loose = _loose(draft, _IS_OF_EPISODES)
     for level in count(1):
@@ -51,6 +53,12 @@ def summarize_episodes(draft: Draft, settings: Settings, embedder: Embedder) -> 
         higher = [_of_summaries(run, draft, settings.zone) for run in full]
         if add_summaries(higher, draft, embedder):
             loose = _loose(draft, _IS_OF_EPISODES)
+
+
+def _withdraw_outdated(draft: Draft) -> set[str]:
+    """Return the ids of all that no summary may quote."""
+    withdraw_outdated(stale := outdated(draft), (TURNS, SUMMARIES), draft)
+    return stale
 
 
 def _loose(draft: Draft, *conditions: pl.Expr) -> list[str]:
@@ -83,10 +91,11 @@ def _turning_points(turns: Sequence[str], draft: Draft) -> list[str]:
     return [id for id in (*turns, *parts) if draft.state(id).kind in _TURNING_POINTS]
 
 
-def _of_turns(turns: Sequence[str], draft: Draft, zone: tzinfo) -> Summary:
+def _of_turns(turns: Sequence[str], stale: set[str], draft: Draft, zone: tzinfo) -> Summary:
     notes = [draft.notes[id] for id in turns]
-    points = _turning_points(turns, draft)
-    told = [note for note in notes if draft.state(note["id"]).kind in TOLD] or notes
+    points = [id for id in _turning_points(turns, draft) if id not in stale]
+    sound = [note for note in notes if note["id"] not in stale]
+    told = [note for note in sound if draft.state(note["id"]).kind in TOLD] or sound
     voices = [
         Voice(
             note["text"],
@@ -116,7 +125,7 @@ def _of_turns(turns: Sequence[str], draft: Draft, zone: tzinfo) -> Summary:
                 (source and short_label(source, notes[0]["imported_from"]), _days(times, zone)),
             )
         ),
-        extract(voices),
+        extract(voices) or ALL_OUTDATED,
         f"a snapshot of {len(turns)} turns" if points else f"{len(turns)} episodes gathered",
         times,
         named_by(turns, draft),
@@ -126,6 +135,7 @@ def _of_turns(turns: Sequence[str], draft: Draft, zone: tzinfo) -> Summary:
             facets.STRETCH,
             *{facets.quoting(note["source"]) for note in notes if note["source"]},
         ],
+        omitted=[id for id in turns if id in stale],
     )
 
 
@@ -147,7 +157,7 @@ def _of_summaries(ids: Sequence[str], draft: Draft, zone: tzinfo) -> Summary:
                 facet
                 for note in notes
                 for facet in note["facets"]
-                if facet.startswith(facets.QUOTING)
+                if facet.startswith((facets.QUOTING, facets.OMITTING))
             }
         ],
     )

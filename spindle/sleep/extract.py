@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from spindle.language.detect import is_vietnamese
 from spindle.language.normalise import one_line
+from spindle.language.secrets import mask_secrets
 from spindle.language.sentences import sentence_spans
 from spindle.language.terms import question_terms
 
@@ -50,7 +51,7 @@ def extract(voices: Sequence[Voice]) -> str:
 
 
 def _sentences(voice: Voice) -> list[_Sentence]:
-    text = voice.text[:_READ]
+    text = mask_secrets(voice.text[: 2 * _READ]).text[:_READ]  # a cut could hide a secret's form
     vietnamese, speaker = is_vietnamese(text), f"{voice.author}: " if voice.author else ""
     found = []
     for start, end in sentence_spans(text):

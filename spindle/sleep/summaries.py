@@ -1,11 +1,12 @@
 """Adding a summary to the draft, whatever it covers."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from spindle.ids import make_id
+from spindle.language import facets
 from spindle.models.embedder import Embedder
 from spindle.sleep.draft import Draft
 from spindle.store import lifecycle
@@ -15,6 +16,7 @@ from spindle.store.passages import with_context
 from spindle.store.schemas import SUMMARY
 
 TURNS, SUMMARIES, DOCUMENT, TOPIC = "turns", "summaries", "document", "topic"  # what one summarizes
+ALL_OUTDATED = "All that was said here has since been corrected or archived."
 _CONCEPTS = 5
 
 
@@ -31,18 +33,20 @@ class Summary:
     source: str | None = None
     detail: str | None = None
     facets: Sequence[str] = ()
+    omitted: Collection[str] = ()  # the outdated memories under it, which it does not quote
 
 
-def summary_id(members: Sequence[str]) -> str:
-    """So a summary is made again only if what it covers has changed."""
-    return make_id("summary", *members)
+def summary_id(members: Sequence[str], omitted: Collection[str] = ()) -> str:
+    """So a summary is made again only if what it covers, or leaves out, has changed."""
+    return make_id("summary", *members, *sorted(omitted))
 
 
 def add_summaries(summaries: Sequence[Summary], draft: Draft, embedder: Embedder) -> int:
     """Returns how many were added: one that a user has forgotten is not."""
-    by_id = {summary_id(summary.members): summary for summary in summaries}
-    for id in draft.rows("tombstones", ["key"], key=by_id.keys())["key"].unique():
-        del by_id[id]
+    by_id = {summary_id(each.members, each.omitted): each for each in summaries}
+    whole = {id: summary_id(summary.members) for id, summary in by_id.items()}
+    forgotten = set(draft.rows("tombstones", ["key"], key={*whole, *whole.values()})["key"])
+    by_id = {id: each for id, each in by_id.items() if forgotten.isdisjoint((id, whole[id]))}
     if not by_id:
         return 0
     vectors = embedder.embed([with_context(each.title, each.text) for each in by_id.values()])
@@ -83,7 +87,7 @@ def _row(id: str, summary: Summary, now: datetime) -> dict[str, object]:
         summary.text,
         last,
         now,
-        summary.facets,
+        {*summary.facets, *map(facets.omitting, summary.omitted)},
         title=summary.title,
         source=summary.source,
         detail=summary.detail,

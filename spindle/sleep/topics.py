@@ -10,7 +10,8 @@ import polars as pl
 from spindle.models.embedder import Embedder
 from spindle.sleep.draft import Draft
 from spindle.sleep.extract import Voice, extract
-from spindle.sleep.summaries import TOPIC, Summary, add_summaries, withdraw
+from spindle.sleep.outdated import outdated, withdraw_outdated
+from spindle.sleep.summaries import ALL_OUTDATED, TOPIC, Summary, add_summaries, withdraw
 from spindle.store.edges import NAMING, POSITIONAL
 from spindle.store.states import IS_CURRENT, STANDS_ALONE
 
@@ -23,11 +24,12 @@ _NAMES = 3  # in a title
 
 
 def summarize_topics(draft: Draft, embedder: Embedder) -> None:
-    news = _news(draft)
-    for id in _outdated(draft):
+    news, stale = _news(draft), outdated(draft)
+    for id in _superseded(draft):
         withdraw(id, "a memory in it was superseded", draft)
         members = [edge.head for edge in draft.touching(id, "summary_of") if edge.tail == id]
         news |= {*members, *map(draft.successor, members)}
+    news |= withdraw_outdated(stale, [TOPIC], draft)
     if not (news := _free(news, draft)):
         return
     naming = _namers(news, draft)
@@ -36,7 +38,7 @@ def summarize_topics(draft: Draft, embedder: Embedder) -> None:
     around = news.union(naming["tail"], *linked.get_columns())
     texts = _texts(_free(around, draft), draft)
     clusters = [ids for ids in _leiden(_weights(naming, texts, draft)) if not news.isdisjoint(ids)]
-    add_summaries(_summaries(clusters, naming, texts, draft), draft, embedder)
+    add_summaries(_summaries(clusters, naming, texts, stale, draft), draft, embedder)
 
 
 def _news(draft: Draft) -> set[str]:
@@ -47,7 +49,7 @@ def _news(draft: Draft) -> set[str]:
     return set().union(linked, *written, unfiled)
 
 
-def _outdated(draft: Draft) -> list[str]:
+def _superseded(draft: Draft) -> list[str]:
     """The topics with a member that another memory has taken the place of."""
     replaced = draft.states.frame().filter(
         pl.coalesce("merged_into", "superseded_by").is_not_null()
@@ -140,7 +142,11 @@ def _leiden(weights: pl.DataFrame) -> list[list[str]]:
 
 
 def _summaries(
-    clusters: Sequence[list[str]], naming: pl.DataFrame, texts: dict[str, str], draft: Draft
+    clusters: Sequence[list[str]],
+    naming: pl.DataFrame,
+    texts: dict[str, str],
+    stale: set[str],
+    draft: Draft,
 ) -> list[Summary]:
     concepts_of = defaultdict(list)
     clustered = pl.col("tail").is_in([id for ids in clusters for id in ids])
@@ -159,10 +165,11 @@ def _summaries(
             TOPIC,
             ids,
             ", ".join(names[concept] for concept in top if concept in names) or "Linked notes",
-            extract([Voice(texts[id]) for id in ids]),
+            extract([Voice(texts[id]) for id in ids if id not in stale]) or ALL_OUTDATED,
             f"a cluster of {len(ids)} memories",
             [draft.notes[id]["at"] for id in ids if id in draft.notes],
             counts.elements(),
+            omitted=[id for id in ids if id in stale],
         )
         for ids, counts, top in zip(clusters, shared, tops, strict=True)
     ]

@@ -6,8 +6,10 @@ from itertools import groupby
 
 import polars as pl
 
+from spindle.language import facets
 from spindle.language.detect import language_name
 from spindle.language.normalise import one_line
+from spindle.language.secrets import mask_secrets
 from spindle.language.terms import index_terms
 from spindle.models.embedder import Embedder
 from spindle.models.llm import Model, Query
@@ -62,6 +64,7 @@ def _lines(summary: Note, draft: Draft) -> list[str]:
     """None, if a member has gone meanwhile."""
     edges = draft.touching(summary["id"], "summary_of")
     ids = [e.head for e in edges if e.tail == summary["id"] and e.made_by != "user"]
+    ids = [id for id in ids if facets.omitting(id) not in summary["facets"]]
     if summary["summarizes"] == TURNS:
         ids = [id for id in ids if draft.state(id).kind in TOLD] or ids
     ids = ids[:: len(ids) // _MOST_MEMBERS + 1]
@@ -69,7 +72,7 @@ def _lines(summary: Note, draft: Draft) -> list[str]:
     passages = draft.rows("nodes", columns, id=[id for id in ids if id not in draft.notes])
     notes = sorted((id for id in ids if id in draft.notes), key=draft.when)
     rows = [*passages.sort("position", "id").to_dicts(), *(draft.notes[id] for id in notes)]
-    return list(map(as_line, rows)) if len(rows) == len(ids) else []
+    return [mask_secrets(as_line(row)).text for row in rows] if len(rows) == len(ids) else []
 
 
 def _query(title: str | None, lines: Sequence[str], window: int) -> Query[str]:

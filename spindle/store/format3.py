@@ -6,7 +6,9 @@ from typing import Any
 
 import polars as pl
 
+from spindle.language.profile import profile_facets
 from spindle.store import schemas
+from spindle.store.notes import PROFILE_KINDS
 from spindle.store.schemas import NOTE, PASSAGE, SUMMARY, TURN, Table
 from spindle.store.states import State, as_states, state_rows
 
@@ -42,21 +44,24 @@ _IS_IMPORTED = ~_IS_PASSAGE & pl.col("headings").is_not_null()
 
 def upgraded(read: Read, nodes: Iterable[pl.DataFrame]) -> Iterator[tuple[Table, pl.DataFrame]]:
     """Yield the rows of the `CHANGED` tables, with their serials. `nodes` come in batches."""
-    columns = ["id", "at", "stored_at", "extractor", "source_id", "headings"]
+    columns = ["id", "at", "stored_at", "extractor", "source_id", "headings", "whole", "text"]
     notes = read("nodes", columns).filter(~_IS_PASSAGE)
+    states = read("states", ["serial", *_STATE])
+    profile = _profile(notes.join(states.select("id", "kind"), on="id"))
     reworded = _reworded(notes, read("edges", ["tail", "relation", "head", "made_by"]))
     for batch in nodes:
-        yield "nodes", _nodes(batch, reworded)
+        yield "nodes", _nodes(batch, reworded, profile)
 
     journal = read("journal", ["serial", *COLUMNS["journal"]])
-    states = read("states", ["serial", *_STATE]).with_columns(
+    states = states.with_columns(
         faded_at=pl.when(_faded(read("runs", ["id", "at"]), journal)).then("archived_at"),
         inferred=_is_inferred(notes.filter(_IS_USERS_TURN)["id"].to_list()),
     )
     states = states.with_columns(
         archived_at=pl.when(pl.col("faded_at").is_null()).then("archived_at")
     )
-    yield "states", state_rows(as_states(states).values()).with_columns(states["serial"])
+    lasting = (_lasting(state, profile) for state in as_states(states).values())
+    yield "states", state_rows(lasting).with_columns(states["serial"])
 
     changes = pl.col("changes").map_elements(_as_fading, pl.String)
     fadings = journal.filter(action="archived").with_columns(changes)
@@ -75,16 +80,20 @@ def upgraded(read: Read, nodes: Iterable[pl.DataFrame]) -> Iterator[tuple[Table,
 
 def upgraded_entry(nodes: list[dict[str, Any]], states: list[list[Any]]) -> dict[str, Any]:
     """Return the `nodes` and `states` of an entry that was still in the inbox."""
-    rows = _nodes(schemas.frame_of(COLUMNS["nodes"], nodes), {}).to_dicts()
+    frame = schemas.frame_of(COLUMNS["nodes"], nodes)
+    profile = _profile(frame)
+    rows = _nodes(frame, {}, profile).to_dicts()
     turns = {row["id"] for row in rows if row["role"] == "user"}
-    old = [State(**dict(zip(_STATE, state, strict=True))) for state in states]
+    old = [_lasting(State(**dict(zip(_STATE, state, strict=True))), profile) for state in states]
     return {
         "nodes": [row | {"vector": node["vector"]} for row, node in zip(rows, nodes, strict=True)],
         "states": [s._replace(inferred=s.kind == "task" and s.id in turns)._asdict() for s in old],
     }
 
 
-def _nodes(rows: pl.DataFrame, reworded: dict[str, str]) -> pl.DataFrame:
+def _nodes(
+    rows: pl.DataFrame, reworded: dict[str, str], profile: dict[str, set[str]]
+) -> pl.DataFrame:
     stored_as = pl.coalesce(
         pl.when(test).then(pl.lit(value))
         for test, value in (
@@ -95,6 +104,7 @@ def _nodes(rows: pl.DataFrame, reworded: dict[str, str]) -> pl.DataFrame:
         )
     )
     relayed = pl.when(pl.col("author") == "tool").then("author").otherwise(pl.lit("assistant"))
+    added = pl.Series([sorted(profile.get(id, ())) for id in rows["id"]], dtype=pl.List(pl.String))
     return rows.with_columns(
         stored_as=stored_as,
         role=pl.when(_IS_USERS_TURN).then(pl.lit("user")).when(_IS_TURN).then(relayed),
@@ -104,11 +114,30 @@ def _nodes(rows: pl.DataFrame, reworded: dict[str, str]) -> pl.DataFrame:
         position=pl.when(_IS_PASSAGE | _IS_IMPORTED).then("index"),
         sequence=pl.when((_IS_NOTE | _IS_TURN) & ~_IS_IMPORTED).then("index").cast(pl.Int64),
         level=pl.when(_IS_SUMMARY).then("index"),
-        facets="tags",
+        facets=pl.col("tags").list.concat(added),
         tags=pl.lit(None, pl.List(pl.String)),
         metadata=pl.lit(None, pl.String),
         extractor=pl.when(_IS_PASSAGE).then("extractor"),
     ).drop("index")
+
+
+def _profile(notes: pl.DataFrame) -> dict[str, set[str]]:
+    """Return, by id, the facets of what users said of themselves, which format 3 did not mark.
+
+    Much of that it took for episodes. Of a turn with parts, it is the parts that count.
+    """
+    is_whole_turn = _IS_USERS_TURN & (pl.col("kind") == "episode") & (pl.len().over("whole") == 1)
+    own = notes.filter(
+        _IS_NOTE | _IS_USERS_TURN, pl.col("kind").is_in(PROFILE_KINDS) | is_whole_turn
+    )
+    return {id: found for id, text in own["id", "text"].rows() if (found := profile_facets(text))}
+
+
+def _lasting(state: State, profile: dict[str, set[str]]) -> State:
+    """An episode that tells of the user becomes a fact, and is back if it had faded."""
+    if state.kind == "episode" and state.id in profile:
+        return state._replace(kind="fact", faded_at=None)
+    return state
 
 
 def _reworded(notes: pl.DataFrame, edges: pl.DataFrame) -> dict[str, str]:

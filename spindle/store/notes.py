@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from spindle.language.periods import find_period
+from spindle.language.profile import profile_facets
 from spindle.language.terms import WORD, index_terms
 from spindle.store.schemas import NOTE
 from spindle.store.snapshot import Snapshot
@@ -15,6 +16,8 @@ from spindle.store.snapshot import Snapshot
 # A note, or a turn by a user. Nothing that an assistant or a tool says restates or replaces one.
 BY_USER = (pl.col("stored_as") == NOTE) | (pl.col("role") == "user").fill_null(False)
 IN_PARTS = "in parts"  # the facet of a long entry that has a hidden copy of each of its parts
+# The kinds that can tell of the user. Of an episode, it is the parts found in it that do.
+PROFILE_KINDS = ("fact", "preference", "decision", "milestone", "project")
 _INDEXED = 20_000  # characters of a detail whose words can be searched
 _BATCH = 2048  # rows
 
@@ -36,6 +39,9 @@ def note_row(
         text,
         (columns.get("detail") or "")[:_INDEXED],
     ]
+    row = {"stored_as": None, "role": None} | columns
+    if kind in PROFILE_KINDS and is_by_user(row):
+        facets = {*facets, *profile_facets(text)}
     return {
         "id": id,
         "kind": kind,

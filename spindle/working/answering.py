@@ -4,15 +4,18 @@ import re
 import warnings
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 from spindle.errors import SpindleWarning
 from spindle.language.detect import is_vietnamese
+from spindle.language.secrets import mask_secrets
 from spindle.models.gateway import ModelFault
 from spindle.models.llm import Query, Reply, Session
 from spindle.models.llm.replies import shown_id
-from spindle.recall.context.page import excerpt
-from spindle.results import Answer, Context, Hit
+from spindle.recall.context.lines import excerpt
+from spindle.results import Answer, Context, Hit, Item
 from spindle.working.day import Day
+from spindle.working.reading import Reader
 
 _BUDGET = 3000  # tokens of context
 _LONGEST = 20_000  # characters of an answer
@@ -28,6 +31,7 @@ def answer(question: str, day: Day, *, deep: bool) -> Answer:
     shown = {item.id for item in context.items}
     if not (hits := [hit for hit in hits if hit.id in shown]):
         return _no_answer(question)
+    asked = mask_secrets(question).text
 
     def pose(window: int) -> Query[Answer]:
         fitted = context
@@ -35,7 +39,7 @@ def answer(question: str, day: Day, *, deep: bool) -> Answer:
             fitted, _ = reader.context(
                 question, window, None, deep=deep, reinforce=False, whole=True
             )
-        fields = {"question": question, "context": fitted.text, "today": f"{reader.now():%Y-%m-%d}"}
+        fields = {"question": asked, "context": fitted.text, "today": f"{reader.now():%Y-%m-%d}"}
         return Query(fields, partial(_read, context=fitted, question=question))
 
     model = session.model("answer")
@@ -43,7 +47,7 @@ def answer(question: str, day: Day, *, deep: bool) -> Answer:
     if model and not written:
         cause = " ".join(session.warnings())
         warnings.warn(f"Answered with excerpts. {cause}", SpindleWarning, stacklevel=4)
-    return replace(written or _excerpts(hits), usage=session.usage())
+    return replace(written or _excerpts(hits, context, reader), usage=session.usage())
 
 
 def _read(reply: Reply, context: Context, question: str) -> Answer:
@@ -57,11 +61,26 @@ def _read(reply: Reply, context: Context, question: str) -> Answer:
     return Answer(text, tuple(items[id] for id in ids), "model")
 
 
-def _excerpts(hits: list[Hit]) -> Answer:
-    current = [hit for hit in hits if hit.status != "superseded"] or hits
+def _excerpts(hits: list[Hit], context: Context, reader: Reader) -> Answer:
+    """Quote the best hits from the context, where they are masked.
+
+    A superseded one is quoted only if it is the best, as for a question about the past. One that
+    is or may be outdated comes after the newer, and both have their dates, as has a faded one.
+    """
+    shown = {item.id: item for item in context.items}
+    current = [hit for hit in hits if hit is hits[0] or not hit.superseded_by]
     best = [hit for hit in current[:_EXCERPTS] if hit.score >= _NEARLY_AS_GOOD * current[0].score]
-    text = "\n\n".join(f"{excerpt(hit, _WIDTH)} [{hit.id}]" for hit in best)
-    return Answer(text, tuple(best), "excerpts")
+    groups = reader.with_newer([hit.id for hit in best])
+    dated = {id for group in groups if len(group) > 1 for id in group}
+    cited = [shown[id] for id in dict.fromkeys(chain(*groups)) if id in shown]
+
+    def quote(item: Item) -> str:
+        text = f"{excerpt(item, _WIDTH)} [{item.id}]"
+        if item.at and (item.faded or item.id in dated):
+            return f"{item.at.astimezone(reader.now().tzinfo):%Y-%m-%d}: {text}"
+        return text
+
+    return Answer("\n\n".join(map(quote, cited)), tuple(cited), "excerpts")
 
 
 def _no_answer(question: str) -> Answer:

@@ -1,18 +1,26 @@
 """Reading as a caller has it. What recall and context find is noted, for the night to reinforce."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from spindle.clock import Clock
 from spindle.errors import NotFound
 from spindle.recall import lookup
-from spindle.recall.arrays import Floats
-from spindle.recall.context import assemble, hits_for
+from spindle.recall.arrays import Floats, Ints
+from spindle.recall.context import assemble, assemble_brief, hits_for
+from spindle.recall.context.corrections import Corrections
+from spindle.recall.context.standing import bearing_of
+from spindle.recall.context.view import View
 from spindle.recall.engine import Engine
 from spindle.recall.filters import Filter
 from spindle.recall.history import versions, with_key
-from spindle.recall.request import Request
+from spindle.recall.index import Index
+from spindle.recall.request import Channel, Request
 from spindle.results import Context, Hit, Item
 from spindle.settings import Settings
 from spindle.store import usage
@@ -87,9 +95,8 @@ class Reader:
         vector: Floats | None = None,
         filter: Filter | None = None,
     ) -> tuple[Context, list[Hit]]:
-        """Without `search`, as for "thanks!", there are only the open tasks. With `whole`,
-        a passage is not cut to an excerpt."""
-        zone = self._settings.zone
+        """Without `search`, as for "thanks!", there are only the standing notes and the open
+        tasks. With `whole`, a passage is not cut to an excerpt."""
         request = self.request(
             question,
             hits_for(budget),
@@ -101,11 +108,37 @@ class Reader:
             if index is None:
                 return Context(), []
             hits = self._engine.search(request, index, vector) if search else []
-            context = assemble(question, hits, budget, conversation, index, zone, whole=whole)
+            bearing = partial(self._bearing, request, index, vector) if search else None
+            view = View(index, request.filter, request.now)
+            context = assemble(
+                question, hits, bearing, budget, conversation, view, for_answer=whole
+            )
         if reinforce:
             shown = {item.id for item in context.items}
             self._note(request, [hit for hit in hits[:_REINFORCED] if hit.id in shown])
         return context, hits
+
+    def brief(self, budget: int, filter: Filter) -> Context:
+        """Return the context that opens a conversation. Nobody asked, so nothing is reinforced."""
+        with self._engine.view() as index:
+            return assemble_brief(budget, View(index, filter, self.now())) if index else Context()
+
+    def with_newer(self, ids: Sequence[str]) -> list[list[str]]:
+        """Return each id after those of the memories that replace it or may, the newest first."""
+        with self._engine.view() as index:
+            if index is None:
+                return []
+            corrections = Corrections(View(index, Filter(), self.now()))
+            slots = (index.memories.slots[id] for id in ids)
+            return [list(map(index.id, corrections.newest_first(slot))) for slot in slots]
+
+    def _bearing(
+        self, request: Request, index: Index, vector: Floats | None, slots: Ints
+    ) -> Floats:
+        if request.fallbacks:  # a channel has just failed, and would be waited for again
+            return np.zeros(len(slots))
+        plain = replace(request, channels=Channel.VECTORS | Channel.WORDS)
+        return bearing_of(self._engine.query(plain, index, vector), slots, index)
 
     def _note(
         self, request: Request, hits: Sequence[Hit], tally: dict[str, int] | None = None

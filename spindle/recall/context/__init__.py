@@ -1,15 +1,22 @@
-"""From hits to a prompt: `choice` says what goes in and in which order, `page` what fits."""
+"""From a scope to a prompt.
+
+`view` says which memories may be shown, `choice` and `brief` which are wanted and in what order,
+`corrections` what must stand beside them, and `page` what fits.
+"""
 
 from collections.abc import Sequence
-from datetime import tzinfo
 
-from spindle.recall.context.choice import candidates
-from spindle.recall.context.page import fill
-from spindle.recall.index import Index
+from spindle.recall.context import brief, choice, standing
+from spindle.recall.context.corrections import Corrections
+from spindle.recall.context.doubts import open_doubts
+from spindle.recall.context.page import Page
+from spindle.recall.context.view import View
 from spindle.results import Context, Hit
 
 _SHORTEST_LINE = 40  # tokens, about; says how many hits a budget can have room for
 _MOST_HITS = 200
+_STANDING_SHARE = 0.45  # of the budget, so that the greater part is left for what was asked
+_TASKS_SHARE = 0.6  # of what is then left of a brief, so that a long list hides no decision
 
 
 def hits_for(budget: int) -> int:
@@ -19,11 +26,30 @@ def hits_for(budget: int) -> int:
 def assemble(
     question: str,
     hits: Sequence[Hit],
+    bearing: standing.Bearing | None,
     budget: int,
     conversation: str | None,
-    index: Index,
-    zone: tzinfo,
+    view: View,
     *,
-    whole: bool = False,
+    for_answer: bool = False,
 ) -> Context:
-    return fill(candidates(question, hits, conversation, index), budget, zone, whole=whole)
+    """Return the context for a question.
+
+    A model that it is `for_answer` can call no tool, so it gets whole passages and no doubts.
+    """
+    hits = choice.offered(hits, view)
+    page, corrections = Page(budget, view.zone, whole=for_answer), Corrections(view, hits)
+    rules = standing.lines(view, hits, bearing)
+    page.add_share(corrections.groups(rules), int(_STANDING_SHARE * budget))
+    page.add(corrections.groups(choice.candidates(question, hits, conversation, view)))
+    doubts = [] if for_answer else open_doubts(page.ids, hits, corrections, view)
+    return page.context(doubts, answer=hits[0].id if hits else None)
+
+
+def assemble_brief(budget: int, view: View) -> Context:
+    """Return the context that opens a conversation."""
+    page, corrections = Page(budget, view.zone), Corrections(view, unasked=True)
+    page.add_share(corrections.groups(standing.lines(view)), int(_STANDING_SHARE * budget))
+    page.add_share(corrections.groups(brief.tasks(view)), int(_TASKS_SHARE * page.room))
+    page.add(corrections.groups(brief.news(view)))
+    return page.context(open_doubts(page.ids, (), corrections, view))

@@ -2,9 +2,9 @@
 
 import re
 
+from spindle.language.chat import plain
 from spindle.language.normalise import fold
 from spindle.working.router.phrases import Language, pattern
-from spindle.working.router.sentence import plain
 
 _LONGEST = 160  # characters; nobody says nothing at greater length
 _WORD = re.compile(r"[^\W_]+")

@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass
 
+from spindle.language.chat import plain
 from spindle.language.completion import Work, work_of
 from spindle.working.router.phrases import Language, pattern
-from spindle.working.router.sentence import Sentence, after_lead, plain
+from spindle.working.router.sentence import Sentence, after_lead
 
 _MASK = re.compile(r'_{2,}(?:[.!?]")?')
 _NOT_OF_A_NAME = re.compile(r"(?:[^\w.]|\.(?!\d))+")

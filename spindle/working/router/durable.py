@@ -1,5 +1,6 @@
 """Sentences that stay true after the conversation: facts, preferences and solutions."""
 
+from spindle.language.profile import is_instruction, profile_facets
 from spindle.working.router.questions import is_question
 from spindle.working.router.routing import Kind
 from spindle.working.router.sentence import Sentence
@@ -8,14 +9,21 @@ from spindle.working.router.sentence import Sentence
 def durable_kind(sentence: Sentence, *, troubled: bool = False) -> Kind | None:
     """`troubled`: whether another sentence of the turn names a problem."""
     if is_question(sentence):
-        return None
+        return _profile_kind(sentence)  # "I'm vegan, what can I cook?"
     if is_solution(sentence, troubled=troubled or sentence.has("problem")):
         return "solution"
     if sentence.opens("preference") and not sentence.has("passing"):
         return "preference"
     if sentence.opens("fact") and not sentence.has("passing"):
         return "fact"
-    return None
+    return _profile_kind(sentence)
+
+
+def _profile_kind(sentence: Sentence) -> Kind | None:
+    """Return a lasting kind for what users say of themselves, so that it outlives the turn."""
+    if not profile_facets(sentence.text):
+        return None
+    return "preference" if is_instruction(sentence.text) or sentence.opens("liking") else "fact"
 
 
 def is_solution(sentence: Sentence, *, troubled: bool) -> bool:

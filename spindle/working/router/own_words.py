@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
+from spindle.language.chat import BLOCK, QUOTATION
 from spindle.language.sentences import sentence_spans
 from spindle.working.router.sentence import Sentence
 
@@ -12,17 +13,6 @@ LONGEST_TYPED = 3000  # characters; of a longer turn, only the first paragraph i
 _OPENING = 600  # characters; a longer first paragraph is part of the paste
 _WRAPPED_LINE = 70  # characters; a shorter line was ended on purpose
 
-_BLOCK = re.compile(
-    r"(```|~~~|\"\"\").*?(?:\1|\Z)"  # a fence, even one left open
-    r"|^<([a-z_]{3,20})>.*?(?:</\2>|\Z)"
-    r"|^[ \t]*(?:>|//|/\*|\$ )[^\n]*"  # a block quote, a comment, a shell's prompt
-    r"|^(?: {4}|\t)[ \t]*+(?![-*+•]|\d+[.)])[^\n]*"  # indented code
-    r"|^(?:(?:From|Subject|Từ|Tiêu đề): |Dear |Kính gửi|-+ ?(?:Forwarded|Original)).*",  # a letter
-    re.DOTALL | re.MULTILINE,
-)
-_QUOTATION = re.compile(
-    r"\"[^\"]*\"|“[^“”]*”|«[^«»]*»|`[^`\n]*`|(?<!\w)['‘](?:[^'‘’\n]|\b['’]\b)*+['’](?!\w)"
-)
 # Ends that `sentence_spans` passes over, since chat goes on in lower case.
 _CHAT_END = re.compile(r"(?:[?!]|(?<=\w{3})(?<!etc)\.)\s+|:[ \t]*\n")
 _LINE = re.compile(r"[^\n]*\n")
@@ -52,7 +42,7 @@ def own_words(text: str) -> OwnWords:
 
 def _between_blocks(text: str) -> Iterator[str]:
     start = 0
-    for block in _BLOCK.finditer(text):
+    for block in BLOCK.finditer(text):
         yield text[start : block.start()]
         start = block.end()
     yield text[start:]
@@ -65,7 +55,7 @@ def _masked(quotation: re.Match[str]) -> str:
 
 
 def _sentences(text: str) -> Iterator[Sentence]:
-    spoken = _QUOTATION.sub(_masked, text)
+    spoken = QUOTATION.sub(_masked, text)
     cuts = {0, len(spoken), *(start for start, _ in sentence_spans(spoken))}
     cuts |= {end.end() for end in _CHAT_END.finditer(spoken)}
     cuts |= {line.end() for line in _LINE.finditer(spoken + "\n") if len(line[0]) < _WRAPPED_LINE}

@@ -5,30 +5,11 @@ import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 
+from spindle.language.chat import LONGEST_SENTENCE, plain
 from spindle.language.detect import is_vietnamese
 from spindle.working.router.phrases import Language, pattern
 
-_LONGEST = 500  # characters that are read; it bounds what any phrase can cost
-_CLAUSES = 6  # that are read after the first, for the same reason
-_SPELLED_OUT = [
-    (re.compile(short), full)
-    for short, full in {
-        r"\b(?:can'?t|cannot)\b": "can not",
-        r"\bwon'?t\b": "will not",
-        r"\b(do|does|did|is|are|was|were|has|have|had|would|should|could|must)n'?t\b": r"\1 not",
-        r"\bi'?m\b": "i am",
-        r"'ve\b|(?<=\bi)ve\b": " have",
-        r"'ll\b": " will",
-        r"'re\b": " are",
-        r"'d\b": " would",
-        r"\b(it|that|what|where|who|when|how|there|here|he|she|name)'s\b": r"\1 is",
-        r"\blet'?s\b": "let us",
-        r"\b(?:have got to|(?:have )?gotta)\b": "have to",
-        r"\bgonna\b": "going to",
-    }.items()
-]
-_QUOTATION = re.compile("__+")  # as masked
-_DECORATION = re.compile(r"^[^\w/]+|\*\*")
+_CLAUSES = 6  # that are read after the first, which bounds what any phrase can cost
 _CLAUSE_END = re.compile(
     r"[,;:—] ?| [-–] | (?=(?:but|so|and (?:i|we)|nhưng|nên|nhung|nen) )"
     r"| (?:since|because|reminds? me|remembered|reali[sz]ed?|me think)(?: that)? (?=i |we )"
@@ -74,20 +55,12 @@ class Sentence:
         return [0, *(after_lead(self.plain, end.end(), self.languages) for end in ends[:_CLAUSES])]
 
 
-def plain(text: str) -> str:
-    text = unicodedata.normalize("NFC", text[:_LONGEST]).lower().replace("’", "'")
-    text = _DECORATION.sub("", _QUOTATION.sub("_", " ".join(text.split())))
-    for short, full in _SPELLED_OUT:
-        text = short.sub(full, text)
-    return text
-
-
 def languages_of(text: str) -> tuple[Language, ...]:
     """English is always among them: Vietnamese chat is full of it.
 
     For the same reason a few Vietnamese words are enough: "toi can fix bug login".
     """
-    text = unicodedata.normalize("NFC", text[:_LONGEST])
+    text = unicodedata.normalize("NFC", text[:LONGEST_SENTENCE])
     lowered = text.lower()
     # A name keeps its diacritics in English, and often where all else is typed without.
     words = _WORD.findall(text)

@@ -1,0 +1,54 @@
+"""What a new conversation needs beside the standing rules: open tasks, decisions and news."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from itertools import islice
+from typing import Any
+
+from spindle.language import facets
+from spindle.language.work import subject
+from spindle.recall import lookup
+from spindle.recall.context.lines import Line, Section
+from spindle.recall.context.view import View
+from spindle.store.notes import is_by_user
+
+# A brief that fills its budget with old news is read no more.
+_DECISIONS, _NEWS, _TURNS = 10, 8, 3
+_LATELY = timedelta(days=14)  # before the last thing that was said, however long ago that was
+_LOOKED_AT = 50  # of the latest turns, most of which may be an assistant's
+_TELLING = 3  # terms
+
+
+def tasks(view: View) -> Iterator[Line]:
+    """Yield the open tasks, the pinned and then the latest first."""
+    slots = view.latest(view.open_tasks)
+    slots = slots[(~view.index.states["pinned"][slots]).argsort(kind="stable")]
+    return (Line(Section.TASKS, lookup.item(view.index, slot)) for slot in view.fresh_tasks(slots))
+
+
+def news(view: View) -> Iterator[Line]:
+    """Yield the decisions in force, and then what was reached, learned and said of late."""
+    index = view.index
+    for slot in view.latest(view.of_kind("decision", "project"))[:_DECISIONS].tolist():
+        yield Line(Section.DECISIONS, lookup.item(index, slot))
+
+    is_finished = view.of_kind("task") & ~view.open_tasks
+    is_news = view.of_kind("milestone", "fact", "solution") & ~view.with_facet(facets.PROFILE)
+    is_turn = view.of_kind("episode") & ~view.with_facet(facets.QUESTION)
+    said = view.latest(is_finished | is_news | is_turn)
+    if not len(said):
+        return
+    at = index.memories["at"]
+    said = said[at[said] >= at[said[0]] - _LATELY.total_seconds()]
+    summary = [slot for slot in view.last_conversation() if at[slot] >= at[said[-1]]]
+    # What a summary covers is not said twice.
+    since = at[summary[0]] if summary else float("-inf")
+    turns = said[is_turn[said] & (at[said] > since)][:_LOOKED_AT].tolist()
+    own = (slot for slot in turns if _tells_something(index.memories.row(slot)))
+    for slot in (*said[~is_turn[said]][:_NEWS].tolist(), *islice(own, _TURNS), *summary):
+        yield Line(Section.LATELY, lookup.item(index, slot))
+
+
+def _tells_something(row: dict[str, Any]) -> bool:
+    """Whether an episode is the user's, and more than a "thanks!" that no night has pruned yet."""
+    return is_by_user(row) and len(subject(row["text"])) >= _TELLING

@@ -1,0 +1,154 @@
+"""Keeping an older statement from standing without the newer one that replaces it, or may."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from spindle.language import facets
+from spindle.recall import lookup
+from spindle.recall.arrays import Ints
+from spindle.recall.context.lines import Line
+from spindle.recall.context.view import View
+from spindle.recall.index.graph import LINKED_BACK, SUMMARY_OF
+from spindle.recall.precedence import with_copies
+from spindle.results import Hit
+from spindle.store import lifecycle
+from spindle.store.edges import DISTINCT, MAY_UPDATE
+
+# A note that needs more lines than this beside it is the start of a series, such as a daily
+# weight. Only the end of the series is shown.
+_MOST_NEWER = 6
+_LATEST = 2
+
+
+class Corrections:
+    """For one context. One that is `unasked` shows nothing that has faded."""
+
+    def __init__(self, view: View, hits: Sequence[Hit] = (), *, unasked: bool = False) -> None:
+        self._view, self._index = view, view.index
+        self._hits = {hit.id: hit for hit in hits}
+        self._unasked = unasked
+        self._newer: dict[int, list[int]] = {}
+
+    def groups(self, lines: Iterable[Line]) -> Iterator[list[Line]]:
+        """Yield each line after the lines that it needs, the newest first."""
+        for line in lines:
+            if line.item.kind == "concept":
+                yield [line]
+                continue
+            slot = self._index.memories.slots[line.item.id]
+            if not (self._index.is_summary[slot] and self._is_outdated(slot)):
+                yield self._group(line, slot)
+
+    def newer(self, slot: int) -> list[int]:
+        """Return the current memories that replace this one or a part of it, or may."""
+        if slot not in self._newer:
+            index, found = self._index, []
+            wordings = with_copies(np.array([slot, *self._parts(slot)]), index).tolist()
+            for each in wordings:
+                found += [each] if index.states["superseded_by"][each] else []
+                found += self._may_update(each)
+            current = {self._successor(each) for each in found} - {slot, *wordings}
+            # What the user archived corrects nothing.
+            kept = (s for s in current if index.unarchived[s] and not self._view.is_later(s))
+            self._newer[slot] = sorted(kept, key=index.last_said, reverse=True)
+        return self._newer[slot]
+
+    def newest_first(self, slot: int) -> list[int]:
+        """Return what is shown for a memory: all that is newer, and then the memory itself."""
+        needed = self._all_newer(slot)
+        if len(needed) <= _MOST_NEWER:
+            return self._in_order(slot, set())
+        ends = (each for each in needed if not self.newer(each))
+        return sorted(ends, key=self._index.last_said, reverse=True)[:_LATEST]
+
+    def _group(self, line: Line, slot: int) -> list[Line]:
+        index = self._index
+        order = self.newest_first(slot)
+        may_show = self._view.offered if self._unasked else self._view.findable
+        lines = []
+        for each in order:
+            if each == slot:
+                lines.append(self._marked(line, slot))
+            elif may_show[each]:  # else the page leaves out those that need it
+                item = self._hits.get(index.id(each)) or lookup.item(index, each)
+                lines.append(self._marked(Line(line.section, item), each, order))
+        return lines
+
+    def _marked(self, line: Line, slot: int, order: Sequence[int] = ()) -> Line:
+        """Say what a line needs, and how it stood at the time that the context speaks of."""
+        index, view = self._index, self._view
+        # Where edges run in a circle, a line does not wait for those that come after it.
+        after = order[order.index(slot) :] if order else ()
+        needs = tuple(index.id(each) for each in self.newer(slot) if each not in after)
+        successor = index.id(last) if (last := self._successor(slot)) != slot else None
+        is_open = bool(view.open_tasks[slot])
+        is_done = index.states.of(line.item.id).done and not is_open
+        return replace(line, needs=needs, successor=successor, done=is_done)
+
+    def _all_newer(self, slot: int) -> set[int]:
+        found, level = set[int](), {slot}
+        while level := {new for old in level for new in self.newer(old)} - found:
+            found |= level
+        return found - {slot}
+
+    def _in_order(self, slot: int, seen: set[int]) -> list[int]:
+        seen.add(slot)
+        order = []
+        for each in self.newer(slot):
+            order += [] if each in seen else self._in_order(each, seen)
+        return [*order, slot]
+
+    def _successor(self, slot: int) -> int:
+        def replaced_by(each: int) -> int | None:
+            later = self._index.replaced_by(each)
+            return None if later is None or self._view.is_later(later) else later
+
+        return lifecycle.successor(slot, replaced_by)
+
+    def _may_update(self, slot: int) -> list[int]:
+        links = self._view.links(slot)
+        distinct = {link.other for link in links if link.relation == DISTINCT}
+        return [
+            link.other
+            for link in links
+            if link.relation == MAY_UPDATE and link.incoming and link.other not in distinct
+        ]
+
+    def _parts(self, slot: int) -> list[int]:
+        """The sentences of a turn that were also stored by themselves."""
+        whole = self._index.memories["whole"]
+        return [
+            link.other
+            for link in self._view.links(slot)
+            if link.relation == "part_of" and link.incoming and whole[link.other] == whole[slot]
+        ]
+
+    def _is_outdated(self, summary: int) -> bool:
+        """Whether a summary may quote what was corrected or archived after a night wrote it. The
+        next night writes it again."""
+        index, below = self._index, self._covered(summary)
+        # Most have no typed link and are as they were, which is told for all of them at once.
+        is_linked = index.graph.count(below, LINKED_BACK) > 0
+        suspects = below[is_linked | ~index.states.status_is("active", "done")[below]]
+        return any(
+            (self.newer(self._survivor(slot)) or self._is_put_away(self._survivor(slot)))
+            and summary not in index.memories.with_facet(facets.omitting(index.id(slot)))
+            for slot in suspects[~index.is_summary[suspects]].tolist()
+        )
+
+    def _survivor(self, slot: int) -> int:
+        return int(self._index.states["merged_into"][slot] or slot + 1) - 1
+
+    def _is_put_away(self, slot: int) -> bool:
+        state = self._index.states.of(self._index.id(slot))
+        return state.status == "archived" and not state.pruned
+
+    def _covered(self, summary: int) -> Ints:
+        seen = level = np.array([summary])
+        while len(level):
+            heads = self._index.graph.arcs_from(level, way=SUMMARY_OF).heads
+            level = np.setdiff1d(heads[heads >= 0], seen)
+            seen = np.concatenate([seen, level])
+        return seen[1:]

@@ -1,0 +1,123 @@
+"""How one memory is worded in a context. Stored text is always a JSON string with no tag in it, so
+nothing that was stored can pass for a heading or close the block."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import tzinfo
+from enum import Enum
+from functools import lru_cache
+from pathlib import PurePath
+
+from spindle.language.normalise import one_line
+from spindle.language.secrets import mask_secrets
+from spindle.results import Hit, Item, Step
+
+_LABEL = 60  # characters
+_SEARCHED = 12_000  # characters of a text, in which the part that was asked for is looked for
+
+
+class Section(Enum):
+    STANDING = "# Standing notes: pinned, or the user's own\n"
+    TASKS = "# Open tasks\n"
+    DECISIONS = "# Decisions and projects\n"
+    LATELY = "# Lately\n"
+    OVERVIEW = "# Overview\n"
+    DETAIL = "# Episodes and details\n"
+    CONCEPTS = "# Concepts\n"
+    NEIGHBOURS = "# Neighbours\n"
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    section: Section
+    item: Item
+    under: str | None = None  # the id of the line that it hangs from
+    by: Step | None = None  # and by which relation
+    links: Sequence[Step] = ()
+    needs: tuple[str, ...] = ()  # the ids of newer memories, without which it is not shown
+    # As of the time that the context speaks of:
+    successor: str | None = None
+    done: bool = False
+
+
+def worded(line: Line, width: int, zone: tzinfo | None) -> str:
+    """Return a line with at most `width` characters of its text, which must be masked already."""
+    item, pages = line.item, line.item.location.pages
+    # Every prompt pays for the standing lines, so they leave out what their heading says.
+    is_standing = line.section is Section.STANDING
+    is_task = line.section is Section.TASKS and item.kind == "task" and not line.by
+    is_plain = is_standing or is_task or item.kind in ("episode", "passage")
+    has_author = item.author and not (is_standing and item.author == "user")
+    name = item.title or (PurePath(item.source).name if item.source and not item.author else None)
+    is_named = name and (item.title or item.kind in ("passage", "summary"))
+    words = [
+        line.by and _relation(line.by),
+        f"[{item.id}]",
+        None if is_plain else item.kind,
+        item.at and f"{item.at.astimezone(zone):%Y-%m-%d}",
+        is_named and f"in {quoted(name or '', _LABEL)}",
+        pages and f"p. {pages[0]}",
+        has_author and f"{_name(item.author or '')}:",
+        quoted(_telling_part(item, width), width),
+    ]
+    text = " ".join(word for word in words if word)
+    return f"{text} ({'; '.join(notes)})" if (notes := _notes(line)) else text
+
+
+def _notes(line: Line) -> list[str]:
+    item, notes = line.item, []
+    if line.done:
+        notes.append("done")
+    if item.status == "archived":
+        notes.append("long unused" if item.faded else "archived")
+    if line.successor:
+        notes.append(f"superseded by [{line.successor}]")
+    notes += [f"may be outdated by [{id}]" for id in line.needs if id != line.successor]
+    notes += [f"{_relation(s)} [{s.id}]" for s in line.links if s.id != item.superseded_by]
+    if item.detail:
+        notes.append("has detail")
+    return notes
+
+
+def masked(item: Item) -> Item:
+    """Return an item without its secrets. It comes before any cut, which could hide one's form."""
+    fields = {name: getattr(item, name) for name in ("text", "detail", "title", "context")}
+    item = replace(item, **{name: _masked(text) for name, text in fields.items() if text})
+    if isinstance(item, Hit) and item.path:
+        return replace(item, path=tuple(replace(s, label=_masked(s.label)) for s in item.path))
+    return item
+
+
+@lru_cache(maxsize=1024)  # the standing lines and the open tasks come back with every turn
+def _masked(text: str) -> str:
+    return mask_secrets(text).text
+
+
+def excerpt(item: Item, width: int) -> str:
+    return item.text if len(item.text) <= width else one_line(_telling_part(item, width), width)
+
+
+def quoted(text: str, width: int) -> str:
+    return re.sub(
+        r"<(?=\s*[/|\w])", r"\\u003c", json.dumps(one_line(text, width), ensure_ascii=False)
+    )
+
+
+def _telling_part(item: Item, width: int) -> str:
+    """From the sentence on which the most words of the question are in view."""
+    if len(item.text) <= width or not isinstance(item, Hit) or not item.words:
+        return item.text
+    text, words = item.text[:_SEARCHED].lower(), [word.lower() for word in item.words]
+    starts = [0, *(end.end() for end in re.finditer(r"[.!?;]\s+|\n", text))]
+    best = max(starts, key=lambda at: sum(word in text[at : at + width] for word in words))
+    return f"…{item.text[best:]}" if best else item.text
+
+
+def _relation(step: Step) -> str:
+    return f"←{_name(step.relation or '')}" if step.backward else f"{_name(step.relation or '')}→"
+
+
+def _name(name: str) -> str:
+    return name if re.fullmatch(r"\w{1,30}", name) else quoted(name, _LABEL)

@@ -1,0 +1,69 @@
+"""What goes into every context: pinned notes, and the user's rules, preferences and profile."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from spindle.language import facets
+from spindle.recall import lookup
+from spindle.recall.arrays import Floats, Ints, Mask
+from spindle.recall.context.lines import Line, Section
+from spindle.recall.context.view import View
+from spindle.recall.index import Index
+from spindle.recall.index.states import KINDS
+from spindle.recall.similarity import Query
+from spindle.results import Hit
+from spindle.store.notes import PROFILE_KINDS, is_by_user
+
+Bearing = Callable[
+    [Ints], Floats
+]  # how much each of some slots bears on the question, about 0 to 1
+
+# Added to its bearing. An allergy shares no word with "suggest a dinner", and still matters more to
+# it than a liking for pasta, whose cosine is higher by about this much.
+_ESSENTIAL = 0.25
+_FEW = 6  # so many fit in the share of any usual budget, so their order is not worth an embedding
+
+
+def lines(view: View, hits: Sequence[Hit] = (), bearing: Bearing | None = None) -> Iterator[Line]:
+    """Yield pinned notes, then the rest by their bearing on the question, then the latest."""
+    index = view.index
+    pinned = index.states["pinned"]
+    told = _inherited(view.with_facet(facets.PROFILE), view) & view.of_kind(*PROFILE_KINDS)
+    notes = (index.states["kind"] != KINDS["passage"]) & ~index.states.status_is("done")
+    slots = view.latest((pinned & notes & view.in_force) | told | view.of_kind("preference"))
+    slots = slots[~view.open_tasks[slots]]  # they have a section of their own
+    if not len(slots):
+        return
+    found = {index.memories.slots[hit.id]: hit for hit in hits}
+    worth = _ESSENTIAL * _inherited(view.with_facet(facets.ESSENTIAL), view)[slots]
+    for place in np.flatnonzero(np.isin(slots, list(found))):
+        worth[place] += found[slots[place]].similarity
+    if bearing and len(slots) > _FEW:
+        worth += bearing(slots)
+    for slot in map(int, slots[np.lexsort((-worth, ~pinned[slots]))]):
+        if is_by_user(index.memories.row(slot)):
+            yield Line(Section.STANDING, found.get(slot) or lookup.item(index, slot))
+
+
+def bearing_of(query: Query, slots: Ints, index: Index) -> Floats:
+    """Return the cosine, as far as it can be trusted, plus the share of the question's terms."""
+    bearing, terms = np.zeros(len(slots)), query.terms
+    if query.vector is not None:
+        cosines = index.memories.vectors.cosines(query.vector, slots)
+        bearing += cosines if query.trusted else query.vector_share * cosines
+    shares = terms.rarity / (terms.rarity.sum() + terms.unknown or 1)
+    for key, share in zip(terms.keys.tolist(), shares, strict=True):
+        bearing += share * np.isin(slots, index.memories.having(index.memories.terms, key))
+    return bearing
+
+
+def _inherited(mask: Mask, view: View) -> Mask:
+    """Add what took the place of a marked memory: "Porto now", after "I live in Lisbon"."""
+    states, reached = view.index.states, np.flatnonzero(mask)
+    while len(reached):
+        later = states["merged_into"][reached] - 1
+        later = np.where(later >= 0, later, states["superseded_by"][reached] - 1)
+        reached = later[(later >= 0) & ~mask[later]]
+        mask[reached] = True
+    return mask

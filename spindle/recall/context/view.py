@@ -1,0 +1,123 @@
+"""The memories that one context may show, given its tags and the time that it speaks of."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from spindle.language import facets
+from spindle.recall.arrays import Ints, Mask
+from spindle.recall.filters import Filter
+from spindle.recall.index import Index
+from spindle.recall.index.graph import LINKED, LINKED_BACK
+from spindle.recall.index.states import KINDS
+from spindle.store.edges import DISTINCT, DOUBTS
+
+# An inferred task may have been a passing remark, and three weeks of silence say that it was.
+_STALE_AFTER = timedelta(days=21)
+
+
+class Link(NamedTuple):
+    relation: str
+    other: int  # the slot at its other end
+    incoming: bool
+    weight: float
+
+
+class View:
+    """Masks are by slot. `now` is in the user's zone."""
+
+    def __init__(self, index: Index, filter: Filter, now: datetime) -> None:
+        self.index, self.filter = index, filter
+        self.zone = now.tzinfo
+        self._links: dict[int, list[Link]] = {}
+        self.moment = min(filter.as_of or now, now).timestamp()
+
+    @cached_property
+    def findable(self) -> Mask:
+        """What passes the filter and was not archived. It may have faded."""
+        return self.filter.narrowed(self.index.unarchived, self.index)
+
+    @cached_property
+    def offered(self) -> Mask:
+        """What can be shown unasked."""
+        return np.asarray(self.findable & self.index.current)
+
+    @cached_property
+    def in_force(self) -> Mask:
+        """What can be shown unasked, and had not been superseded by then."""
+        successors = self.index.states["superseded_by"]
+        superseded = successors > 0
+        if self.filter.as_of:
+            superseded &= ~(self.index.memories["at"][successors - 1] > self.moment)
+        return np.asarray(self.offered & ~superseded)
+
+    @cached_property
+    def open_tasks(self) -> Mask:
+        states = self.index.states
+        is_open = ~states.status_is("done")
+        if self.filter.as_of:
+            is_open |= states["restored"] > self.moment  # closing a task restores its energy
+        return np.asarray(self.of_kind("task") & is_open)
+
+    def of_kind(self, *kinds: str) -> Mask:
+        """Return a mask of the memories in force that have one of the kinds."""
+        is_wanted = np.array([kind in kinds for kind in KINDS])
+        return np.asarray(self.in_force & is_wanted.take(self.index.states["kind"]))
+
+    def links(self, slot: int) -> list[Link]:
+        """Return a memory's typed relations with other memories."""
+        graph = self.index.graph
+        if slot not in self._links:
+            self._links[slot] = []
+            if graph.is_linked(slot):
+                arcs = graph.arcs_from(np.array([slot]))
+                typed = (arcs.ways >= LINKED) & (arcs.heads >= 0)
+                columns = (arcs.edges, arcs.heads, arcs.ways == LINKED_BACK, arcs.weights)
+                rows = zip(*(column[typed].tolist() for column in columns), strict=True)
+                self._links[slot] = [Link(graph.relation(edge), *rest) for edge, *rest in rows]
+        return self._links[slot]
+
+    def is_later(self, slot: int) -> bool:
+        """Whether a memory came after the time that the context speaks of."""
+        return bool(self.filter.as_of and self.index.memories["at"][slot] > self.moment)
+
+    def fresh_tasks(self, slots: Ints) -> Iterator[int]:
+        """Yield those of some open tasks that may head a context.
+
+        An inferred one must have been said lately, or be linked to something that was. Being
+        recalled does not count, since much is recalled in passing.
+        """
+        index, since = self.index, self.moment - _STALE_AFTER.total_seconds()
+        at = index.memories["at"]
+        is_recent = (at >= since) & ~(at > self.moment)
+        copies, survivors = index.merges
+        is_recent[survivors[is_recent[copies]]] = True
+        is_fresh = is_recent[slots] | ~index.states["inferred"][slots]
+        is_fresh |= index.states["pinned"][slots]
+        stale = np.flatnonzero(~is_fresh)
+        for way in (LINKED, LINKED_BACK):
+            arcs = index.graph.arcs_from(slots[stale], way=way)
+            for arc in np.flatnonzero((arcs.heads >= 0) & is_recent[np.maximum(arcs.heads, 0)]):
+                if index.graph.relation(arcs.edges[arc]) not in (*DOUBTS, DISTINCT):
+                    is_fresh[stale[arcs.which[arc]]] = True
+        return map(int, slots[is_fresh])
+
+    def latest(self, mask: Mask) -> Ints:
+        """Return the slots of a mask, the latest first."""
+        slots, memories = np.flatnonzero(mask), self.index.memories
+        when = np.where(np.isnan(at := memories["at"][slots]), memories["stored_at"][slots], at)
+        return slots[np.lexsort((memories["order"][slots], when))[::-1]]
+
+    def with_facet(self, facet: str) -> Mask:
+        mask = np.zeros(len(self.index.memories), bool)
+        mask[self.index.memories.with_facet(facet)] = True
+        return mask
+
+    def last_conversation(self) -> list[int]:
+        """Return the latest summary of some turns, if there is one."""
+        return [
+            int(slot) for slot in self.latest(self.offered & self.with_facet(facets.STRETCH))[:1]
+        ]
