@@ -37,6 +37,11 @@ def is_vietnamese(text: str) -> bool:
     return _syllable_share(telling) >= _SYLLABLE_SHARE
 
 
+def is_syllable(word: str) -> bool:
+    """Tell whether a word is spelt like a Vietnamese syllable, with or without diacritics."""
+    return _SYLLABLE.fullmatch(fold(word)) is not None
+
+
 def language_name(text: str) -> str:
     """For a prompt: told to keep to "the same language", small models still answer in English."""
     return "Vietnamese" if is_vietnamese(text) else "the same language as that text"

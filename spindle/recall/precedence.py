@@ -1,17 +1,21 @@
 """What a memory's history does to its rank: merged, confirmed, faded, superseded or overtaken."""
 
-from itertools import combinations
+from collections.abc import Callable, Collection, Iterable
+from functools import cache
+from itertools import islice
 
 import numpy as np
 
 from spindle.language import facets
-from spindle.language.claims import compare, overtakes
+from spindle.language.claims import Rarity, asks_for_the_former, compare, overtaking, rarity
+from spindle.language.terms import WORD, word_terms
 from spindle.recall.arrays import Floats, Ints, Mask, best_of, hashed
 from spindle.recall.index import Index
 from spindle.recall.index.field import Field
+from spindle.recall.index.graph import LINKED, LINKED_BACK
 from spindle.recall.index.states import KINDS
 from spindle.recall.similarity import Match
-from spindle.store.edges import DISTINCT
+from spindle.store.edges import DISTINCT, MAY_UPDATE
 from spindle.store.lifecycle import successors
 from spindle.store.notes import may_update
 from spindle.tuning import Tuning
@@ -20,6 +24,12 @@ _MOST_CONFIRMATIONS = 3  # that count, or a favourite would answer every questio
 _LONGEST_CLAIM = 400  # characters; a longer note says too many things to be overtaken whole
 _CONTESTED = 3  # the best notes, for which a later word is looked for
 _CHALLENGERS = 10
+_RELATED = 0.3  # the cosine below which a note is not worth reading as another's update
+_OVERTAKES = 0.3  # the likelihood from which the later goes first: a stale answer is the worse slip
+_OVERTAKES_AN_UPDATE = 0.5  # or one guess would lead to the next, and away from the question
+_MOST_EXPLAINED = 0.7  # a note can update two others, so a sure update of one does not rule it out
+
+Said = Callable[[int], tuple[float, int]]  # as `Index.last_said`
 
 
 def weighed(standings: Floats, field: Field, index: Index, tuning: Tuning) -> Floats:
@@ -97,50 +107,129 @@ def newer_first(
     index: Index,
     tuning: Tuning,
 ) -> None:
-    """Among the best notes, one that may be the update of another goes ahead of it. This covers
-    the time before a night has compared them, and the pairs of which it was not sure.
+    """Put a note that may be the update of one of the best notes ahead of it.
 
-    One that is `too_late` for the time asked about goes behind it instead.
+    Its challengers are the other `rivals`, so this needs no night, and whatever a night has linked
+    to it as a possible update. One that is `too_late` for the time asked about goes behind instead.
     """
-    memories, states, words = index.memories, index.states, match.words
-    best = match.field.slots[rivals]
-    place = dict(zip(best.tolist(), rivals.tolist(), strict=True))
-    is_claim = ~np.isin(states["kind"][best], (KINDS["passage"], KINDS["summary"]))
-    notes = best[is_claim & (states["superseded_by"][best] == 0) & ~memories["asks"][best]][
-        :_CHALLENGERS
-    ]
-    contested = set(notes[:_CONTESTED].tolist())
-    rows = {slot: memories.row(slot) for slot in notes.tolist()}
-    said = sorted(
-        (slot for slot, row in rows.items() if len(row["text"]) <= _LONGEST_CLAIM),
-        key=index.last_said,
-    )
-    for old, new in combinations(said, 2):
-        earlier, later = rows[old], rows[new]
-        if old not in contested or not may_update(earlier, later) or _are_distinct(old, new, index):
-            continue
-        if states["confirmed"][old] > states["confirmed"][new] and (
-            compare(earlier["text"], later["text"]).relation != "update"
-        ):  # the user's word counts for more than a suspicion
-            continue
-        asked = set(words.words_of(place[old]))
-        if overtakes(
-            earlier["text"],
-            later["text"],
-            asked=asked,
-            missing=asked.difference(words.words_of(place[new])),
-            question=question,
-            kept_apart=states.of(later["id"]).settled,
-        ):
+    field, similarity = match.field, evidence.parts[0].copy()
+    claims = _claims(field.slots[rivals], too_late, index)
+    said = cache(index.last_said)
+    contested = dict.fromkeys(claims[:_CONTESTED], _OVERTAKES)
+    while contested:
+        old = min(contested, key=said)
+        least = contested.pop(old)
+        later = _challengers(old, claims, too_late, said, index)
+        likelihoods = _overtakers(old, later, question, similarity, field, index)
+        for new in sorted(likelihoods, key=likelihoods.__getitem__, reverse=True):
+            if likelihoods[new] < least:
+                break
+            was, now = field.place(np.array([old, new])).tolist()
             if too_late is not None and too_late[new] and not too_late[old]:
-                evidence.hand_on(place[new], place[old], tuning.overtaken)
+                evidence.hand_on(now, was, tuning.overtaken)
             else:
-                evidence.hand_on(place[old], place[new], tuning.overtaken)
-                contested.add(new)
+                evidence.hand_on(was, now, tuning.overtaken)
+                contested[new] = _OVERTAKES_AN_UPDATE
 
 
-def _are_distinct(old: int, new: int, index: Index) -> bool:
-    if not index.graph.is_linked(new):
-        return False
-    arcs = index.graph.arcs_from(np.array([new]))
-    return any(index.graph.relation(edge) == DISTINCT for edge in arcs.edges[arcs.heads == old])
+def doubters(slots: Iterable[int], index: Index) -> list[int]:
+    """Return the notes that a night found may update some memories, the likeliest first."""
+    later = _linked(slots, (MAY_UPDATE,), LINKED_BACK, index)
+    likeliest = sorted(later, key=later.__getitem__, reverse=True)[:_CHALLENGERS]
+    return [index.successor(slot) for slot in likeliest]
+
+
+def _challengers(
+    old: int, claims: list[int], too_late: Mask | None, said: Said, index: Index
+) -> dict[int, float]:
+    """Return the later notes that could update a note, each with its cosine to that note."""
+    linked = _claims(np.array(doubters([old], index), np.int64), too_late, index)
+    ways = (LINKED, LINKED_BACK)
+    distinct = {slot for way in ways for slot in _linked([old], (DISTINCT,), way, index)}
+    slots = [slot for slot in dict.fromkeys([*linked, *claims]) if slot not in distinct]
+    vectors = index.memories.vectors
+    cosines = vectors.cosines(vectors.mean(np.array([old])), np.array(slots, np.int64)).tolist()
+    found = (
+        (slot, cosine)
+        for slot, cosine in zip(slots, cosines, strict=True)
+        if (cosine >= _RELATED or slot in linked) and said(slot) > said(old)
+    )
+    return dict(islice(found, _CHALLENGERS))
+
+
+def _overtakers(
+    old: int,
+    cosines: dict[int, float],
+    question: str,
+    similarity: Floats,
+    field: Field,
+    index: Index,
+) -> dict[int, float]:
+    """Return how likely each challenger is to answer the question in a note's place."""
+    if not cosines:
+        return {}
+    earlier, confirmed = index.memories.row(old), index.states["confirmed"]
+    if len(earlier["text"]) > _LONGEST_CLAIM or asks_for_the_former(question, earlier["text"]):
+        return {}
+    was, *places = field.place(np.array([old, *cosines])).tolist()
+    place = dict(zip(cosines, places, strict=True))
+    rows = {new: index.memories.row(new) for new in cosines if place[new] >= 0}
+    texts = {
+        new: row["text"]
+        for new, row in rows.items()
+        if len(row["text"]) <= _LONGEST_CLAIM and may_update(earlier, row)
+    }
+    rare, found = _rarity([earlier["text"], *texts.values()], index), {}
+    for new, text in texts.items():
+        # The user's word counts for more than a suspicion.
+        if confirmed[old] > confirmed[new] and compare(earlier["text"], text).relation != "update":
+            continue
+        score = similarity[place[new]] / max(similarity[was], 1e-9)
+        found[new] = overtaking(
+            earlier["text"], text, question, score=score, cosine=cosines[new], rarity=rare
+        )
+        if found[new] >= _OVERTAKES:
+            found[new] *= 1 - _explained(new, old, index)
+    return found
+
+
+def _explained(new: int, old: int, index: Index) -> float:
+    """Return how much likelier a night found a note to update some other note than this one."""
+    updated = _linked([new], (MAY_UPDATE, "supersedes"), LINKED, index)
+    if updated.get(old, 0) >= _OVERTAKES:
+        return 0
+    return min(max(updated.values(), default=0) - updated.get(old, 0), _MOST_EXPLAINED)
+
+
+def _claims(slots: Ints, too_late: Mask | None, index: Index) -> list[int]:
+    """Return those of the memories that state something, and held at the time asked about."""
+    states = index.states
+    is_note = ~np.isin(states["kind"][slots], (KINDS["passage"], KINDS["summary"]))
+    replacements = states["superseded_by"][slots]
+    holds = replacements == 0
+    if too_late is not None:
+        holds |= too_late[replacements - 1]
+    claims: list[int] = slots[is_note & holds].tolist()
+    if index.memories["asks"][claims].any():
+        questions = np.isin(claims, index.memories.with_facet(facets.QUESTION))
+        claims = np.array(claims)[~questions].tolist()
+    return claims
+
+
+def _linked(
+    slots: Iterable[int], relations: Collection[str], way: int, index: Index
+) -> dict[int, float]:
+    """Return the memories that edges of some relations lead to, with the weight of each."""
+    arcs = index.graph.arcs_from(np.fromiter(slots, np.int64), way=way)
+    return {
+        head: weight
+        for edge, head, weight in zip(arcs.edges, arcs.heads.tolist(), arcs.weights, strict=True)
+        if head >= 0 and index.graph.relation(edge) in relations
+    }
+
+
+def _rarity(texts: Iterable[str], index: Index) -> Rarity:
+    """Return a function that tells how rare each term of some texts is in the scope."""
+    terms = list({word_terms(word)[0] for text in texts for word in WORD.findall(text)})
+    having = dict(zip(terms, index.memories.terms.count(hashed(terms)).tolist(), strict=True))
+    return lambda term: rarity(having.get(term, 1), index.live_count)

@@ -13,7 +13,7 @@ from spindle.recall.arrays import NO_INTS, Floats, Ints, Mask, best_groups, best
 from spindle.recall.index import Index
 from spindle.recall.index.field import Field, runs_on
 from spindle.recall.index.graph import NEXT, NEXT_BACK
-from spindle.recall.precedence import only_asking
+from spindle.recall.precedence import doubters, only_asking
 from spindle.recall.similarity import Norm, Norms, Query
 from spindle.recall.words import Terms, rarest, saturated
 from spindle.store.snapshot import LANCE_ERRORS
@@ -61,7 +61,7 @@ def widened(field: Field, slots: Ints, index: Index) -> Field:
 
 def _with_company(slots: Ints, others: Ints, index: Index) -> Field:
     """With those that lend them words, and those that take over what they earn."""
-    states = index.states
+    states, best = index.states, slots[:_HEIRS].tolist()
     beside = [runs_on(slots, way, index.graph)[1] for way in (NEXT, NEXT_BACK)]
     slots = np.concatenate([slots, *beside])
     if states:
@@ -69,6 +69,7 @@ def _with_company(slots: Ints, others: Ints, index: Index) -> Field:
         slots = np.r_[slots, survivors[survivors > 0] - 1]
         superseded = slots[states["superseded_by"][slots] > 0][:_HEIRS]
         slots = np.r_[slots, np.fromiter(map(index.successor, superseded.tolist()), np.int64)]
+        slots = np.r_[slots, np.fromiter(doubters(best, index), np.int64)]
     return Field(index.memories, index.graph, np.r_[slots, others])
 
 

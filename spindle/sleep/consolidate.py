@@ -1,46 +1,48 @@
 """Each new note is pruned, merged, made the successor or refinement of another, or added.
 
-Wording decides, by the rules in `language/claims`; cosine only proposes what to compare. A wrong
-merge is far worse than a missed one, so in doubt both notes are kept, and linked.
+A note loses its place only on evidence in the wording, by the rules in `language/claims`. Short of
+that both notes stay, joined by a doubt whose weight is its likelihood.
 """
 
-from datetime import timedelta
+from collections.abc import Iterable
+from datetime import datetime, timedelta
 from itertools import combinations
 
 import polars as pl
 
 from spindle.language import facets
-from spindle.language.claims import Verdict, compare
-from spindle.language.claims.verdicts import SAME_WORDS
+from spindle.language.claims import Rarity, Verdict, compare, verdicts
 from spindle.language.detect import is_latin, is_vietnamese
 from spindle.settings import Settings
 from spindle.sleep.chains import chain
 from spindle.sleep.draft import Draft, Note
-from spindle.sleep.lookalikes import lookalikes
+from spindle.sleep.lookalikes import lookalikes, term_rarity
 from spindle.store import lifecycle
-from spindle.store.edges import Edge
+from spindle.store.edges import DISTINCT, MAY_REPEAT, MAY_UPDATE, WORTH_A_LOOK, Edge
 from spindle.store.notes import BY_USER, is_by_user, may_update, note_vectors
 from spindle.store.schemas import NOTE
 from spindle.store.states import status_is
 from spindle.working.router import is_chatter
 
 _AKIN = 0.65  # the cosine from which two lasting notes are associated
-_UNRELATED = 0.2  # below this cosine, a likeness of shape is chance
-_AKIN_WEIGHT, _RIVAL_WEIGHT = 0.4, 0.7
-_MOST_LINKS = 3
+_AKIN_WEIGHT = 0.4
+_MOST_LINKS = 3  # doubts, and as many associations, that one new note makes
+_LEAST_RUNNER_UP = 0.1  # the likelihood that a doubt needs, unless it is a note's likeliest
 _ONE_EVENT = timedelta(hours=12)  # the same words, further apart, tell of two events
+_DOUBTS = {"may_update": MAY_UPDATE, "may_repeat": MAY_REPEAT}
 
 
 def consolidate(draft: Draft, settings: Settings) -> None:
+    """Compare each note that no night has seen with its lookalikes, oldest first."""
     if not (fresh := sorted(draft.ids(~pl.col("settled")), key=draft.when)):
         return
-    near = _near([id for id in fresh if is_claim(id, draft)], draft)
+    near, rarity = _near([id for id in fresh if is_claim(id, draft)], draft)
     for id in fresh:
         if _is_prunable(id, draft):
             with draft.editing("pruned", id, "small talk, with nothing to remember") as edit:
                 lifecycle.archive(edit, draft.state(id), draft.moment, as_chatter=True)
         else:
-            _settle(id, near.get(id, {}), draft, settings)
+            _settle(id, near.get(id, {}), rarity, draft, settings)
     chain(fresh, draft)
 
 
@@ -64,13 +66,15 @@ def is_claim(id: str, draft: Draft) -> bool:
     )
 
 
-def _near(claims: list[str], draft: Draft) -> dict[str, dict[str, float]]:
+def _near(claims: list[str], draft: Draft) -> tuple[dict[str, dict[str, float]], Rarity]:
+    """Return the lookalikes of each claim with their cosines, and how rare each term is."""
     new = draft.features(pl.Series(claims, dtype=pl.String), "terms", "vector")
     if new.is_empty():
-        return {}
+        return {}, term_rarity(new["terms"])
     settled = draft.where(pl.col("settled"), _IS_CLAIM).select("id").collect()["id"]
     old = draft.features(settled, "terms")
-    return draft.read(lambda snapshot: lookalikes(old, new, note_vectors(snapshot)))
+    near = draft.read(lambda snapshot: lookalikes(old, new, note_vectors(snapshot)))
+    return near, term_rarity(pl.concat([old["terms"], new["terms"]]))
 
 
 def _is_prunable(id: str, draft: Draft) -> bool:
@@ -87,85 +91,126 @@ def _is_prunable(id: str, draft: Draft) -> bool:
     )
 
 
-def _settle(id: str, near: dict[str, float], draft: Draft, settings: Settings) -> None:
-    rivals = dict.fromkeys(map(draft.successor, near)) if is_claim(id, draft) else {}
-    verdicts = {
-        other: verdict
-        for other in rivals
-        if (verdict := by_rules(id, other, draft))
-        and (verdict.relation != "unsure" or near.get(other, 1) >= _UNRELATED)
-    }
-    for other, verdict in verdicts.items():
-        if verdict.relation == "same" and merged(id, other, verdict.reason, draft):
+def _settle(
+    id: str, near: dict[str, float], rarity: Rarity, draft: Draft, settings: Settings
+) -> None:
+    found = _verdicts(id, near, rarity, draft) if is_claim(id, draft) else {}
+    rivals = [other for other, v in found.items() if v.relation in ("update", "may_update")]
+    twins = [other for other, verdict in found.items() if verdict.relation == "same"]
+    for twin in twins:
+        is_a_return = _any_between(rivals, id, twin, draft)
+        if not is_a_return and merged(id, twin, found[twin].reason, draft):
             return
 
-    refined = next((other for other, v in verdicts.items() if v.relation == "extends"), None)
+    updates = [other for other, verdict in found.items() if verdict.relation == "update"]
+    is_clear = _are_one_thing(updates, draft)
+    for other in updates:
+        earlier, later = _in_order(id, other, draft)
+        if not (is_clear and _can_supersede(earlier, later, draft)):
+            found[other] = verdicts.LIKELY_CHANGED
+    doubts = _doubts(id, found, draft)
+
+    refined = next((other for other, v in found.items() if v.relation == "extends"), None)
     reason = "history, since a later note replaced it" if draft.state(id).superseded_by else "new"
-    reason = verdicts[refined].reason if refined else reason
+    reason = found[refined].reason if refined else reason
     with draft.editing("refined" if refined else "added", id, reason, refined) as edit:
         edit.set(draft.state(id), settled=True)
         if refined:
-            earlier, later = sorted((id, refined), key=draft.when)
+            earlier, later = _in_order(id, refined, draft)
             edit.edges.append((None, Edge(later, "refines", earlier)))
-        edit.edges += [(None, edge) for edge in _associations(id, near, verdicts, draft, settings)]
-
-    updates = [other for other, verdict in verdicts.items() if verdict.relation == "update"]
-    texts = [draft.notes[other]["text"] for other in sorted(updates, key=draft.when)]
-    # "The database moved" may fit two databases, and then says of neither that it is the one.
-    is_clear = all(compare(*pair).relation != "different" for pair in combinations(texts, 2))
-    for other in [other for other, v in verdicts.items() if v.relation != "extends"][:_MOST_LINKS]:
-        earlier, later = sorted((id, other), key=draft.when)
-        reason = verdicts[other].reason
-        if not (is_clear and other in updates and superseded(earlier, later, reason, draft)):
-            with draft.editing(
-                "linked", later, "it may be an update, so recall puts it first", earlier
-            ) as edit:
-                tie = Edge(later, "similar", earlier, _RIVAL_WEIGHT, "rule", _born(id, draft))
-                edit.edges.append((None, tie))
+        edit.edges += [(None, edge) for edge in _associations(id, near, found, draft, settings)]
+        edit.edges += [(None, edge) for edge in doubts if edge.weight < WORTH_A_LOOK]
+    for other, verdict in found.items():
+        if verdict.relation == "update":
+            earlier, later = _in_order(id, other, draft)
+            superseded(earlier, later, verdict.reason, draft)
+    for edge in doubts:  # only these are worth a line in the night's report
+        if edge.weight >= WORTH_A_LOOK:
+            reason = found[edge.other_end(id)].reason
+            with draft.editing("linked", edge.tail, reason, edge.head) as edit:
+                edit.edges.append((None, edge))
 
 
-def by_rules(id: str, other: str, draft: Draft) -> Verdict | None:
-    """None where the two have nothing to do with each other."""
-    if other == id or other not in draft.notes or not is_claim(other, draft):
+def _verdicts(id: str, near: dict[str, float], rarity: Rarity, draft: Draft) -> dict[str, Verdict]:
+    """Compare a note with its lookalikes, or with what has replaced them. Nearest first."""
+    cosines: dict[str, float] = {}
+    for other, cosine in near.items():
+        cosines.setdefault(draft.successor(other), cosine)
+    found = {
+        other: verdict
+        for other, cosine in cosines.items()
+        if (verdict := by_rules(id, other, draft, near.get(other, cosine), rarity))
+    }
+    for twin in near:
+        # To say an old value again corrects whatever had corrected it, and just as surely.
+        if (corrections := _corrections(twin, draft)) and _repeats(id, twin, draft):
+            for other, likelihood in corrections.items():
+                known = found.get(other, verdicts.SEPARATE)
+                is_open = _can_compare(id, other, draft) and _in_order(id, other, draft)[1] == id
+                if is_open and likelihood > known.likelihood:
+                    found[other] = verdicts.CHANGED_BACK._replace(likelihood=likelihood)
+    return found
+
+
+def by_rules(
+    id: str, other: str, draft: Draft, cosine: float = 0, rarity: Rarity | None = None
+) -> Verdict | None:
+    """Return how the later of two notes stands to the earlier, or None if they are separate."""
+    if not _can_compare(id, other, draft):
         return None
-    earlier, later = (draft.notes[each] for each in sorted((id, other), key=draft.when))
+    earlier, later = (draft.notes[each] for each in _in_order(id, other, draft))
     was, now = (draft.state(note["id"]).kind for note in (earlier, later))
-    if not may_update(earlier, later) or (was == "task") != (now == "task"):
+    verdict = compare(earlier["text"], later["text"], cosine, rarity)
+    if verdict.relation == "different":
         return None
-    verdict = (
-        SAME_WORDS if earlier["text"] == later["text"] else compare(earlier["text"], later["text"])
-    )
-    if verdict.relation == "same":
-        return verdict if may_be_one(earlier, later, draft) else None
-    # What was reached stays reached, and two tasks that are alike are mostly both to do.
-    # Nor is one line of an imported file news beside another of the same date.
-    together = earlier["source"] and all(earlier[name] == later[name] for name in ("source", "at"))
-    both_hold = verdict.relation == "unsure" and (was == "task" or together)
-    return None if verdict.relation == "different" or was == "milestone" or both_hold else verdict
+    if verdict == verdicts.SAME_EVENT and abs(later["at"] - earlier["at"]) <= _ONE_EVENT:
+        verdict = verdicts.SAME_EVENT_SOON
+    if verdict.relation in ("same", "may_repeat"):
+        is_possible = (was == "task") == (now == "task") and may_be_one(earlier, later, draft)
+        return verdict if is_possible else None
+    if was == "task":  # two tasks that are alike are mostly both to do
+        return verdict if now == "task" and verdict.relation not in _DOUBTS else None
+    # What was reached stays reached, and what is still to do has changed nothing yet.
+    if verdict.relation == "update" and (was == "milestone" or now == "task"):
+        return verdicts.LIKELY_CHANGED
+    return verdict
 
 
 def may_be_one(earlier: Note, later: Note, draft: Draft) -> bool:
-    """ "Tomorrow", said on two days, is two days."""
+    """Tell whether two notes that say the same can be one memory.
+
+    "Tomorrow", said on two days, is two days. And a value that has changed back is news.
+    """
     are_events = all(draft.state(note["id"]).kind == "episode" for note in (earlier, later))
-    twice = are_events and later["at"] - earlier["at"] > _ONE_EVENT
-    return not twice and earlier["told_start"] == later["told_start"]
+    if are_events and later["at"] - earlier["at"] > _ONE_EVENT:
+        return False
+    if _is_contested(earlier["id"], later["id"], draft):
+        return False
+    return bool(earlier["told_start"] == later["told_start"])
 
 
 def merged(id: str, other: str, reason: str, draft: Draft) -> bool:
-    """The older survives, unless only the newer has a key, a detail or a user's intent."""
+    """Merge a note into one that it repeats, and tell whether that could be done.
+
+    `other` survives, unless only `id` has a key, a detail or a user's intent, or a rival value came
+    between the two, which would then look like the latest.
+    """
 
     def assets(each: str) -> set[object]:
         note = draft.notes[each]
         held = {note["key"], note["detail"], note["stored_as"] == NOTE}
         return held - {None, False}
 
-    survivor, copy = (other, id) if assets(id) <= assets(other) else (id, other)
+    survivor, copy = (id, other) if _is_contested(other, id, draft) else (other, id)
+    if not assets(copy) <= assets(survivor):
+        survivor, copy = copy, survivor
     if not assets(copy) <= assets(survivor) or draft.was_undone("merged", id, other):
         return False
     kept, gone = draft.state(survivor), draft.state(copy)
     with draft.editing("merged", copy, reason, survivor) as edit:
         copies = draft.copies_of(copy) if gone.settled else []
         lifecycle.merge(edit, gone, kept, draft.touching(copy), draft.state, copies)
+        edit.edges += [(None, edge) for edge in _inherited(copy, survivor, draft)]
     if (gone.restored_at or 0) > (kept.restored_at or 0):
         with draft.editing("renewed", survivor, "it was said again") as edit:
             edit.set(draft.state(survivor), restored_at=gone.restored_at)
@@ -173,16 +218,110 @@ def merged(id: str, other: str, reason: str, draft: Draft) -> bool:
 
 
 def superseded(earlier: str, later: str, reason: str, draft: Draft) -> bool:
-    old, new = draft.state(earlier), draft.state(later)
-    if old.pinned or old.superseded_by or draft.was_undone("superseded", earlier, later):
+    """Put the later note in the earlier one's place, and tell whether that could be done."""
+    if not _can_supersede(earlier, later, draft):
         return False
+    old, new = draft.state(earlier), draft.state(later)
     with draft.editing("superseded", earlier, reason, later) as edit:
         lifecycle.supersede(edit, old, new, draft.touching(earlier), made_by="rule")
+        edit.edges += [(None, edge) for edge in _inherited(earlier, later, draft)]
     return True
 
 
+def _can_supersede(earlier: str, later: str, draft: Draft) -> bool:
+    old = draft.state(earlier)
+    return not (old.pinned or old.superseded_by or draft.was_undone("superseded", earlier, later))
+
+
+def _doubts(id: str, found: dict[str, Verdict], draft: Draft) -> list[Edge]:
+    """Return an edge for each of a note's likeliest doubts.
+
+    A note seldom updates two things, so each counts only for the chance that those before it are
+    wrong. Of equals, the latest goes first.
+    """
+    doubted = [other for other, verdict in found.items() if verdict.relation in _DOUBTS]
+    doubted.sort(key=lambda other: (found[other].likelihood, draft.when(other)), reverse=True)
+    edges: list[Edge] = []
+    unexplained = 1.0
+    for other in doubted[:_MOST_LINKS]:
+        verdict, (earlier, later) = found[other], _in_order(id, other, draft)
+        if edges and verdict.likelihood < _LEAST_RUNNER_UP:
+            break
+        weight = max(round(verdict.likelihood * unexplained, 2), verdicts.FAINTEST)
+        unexplained *= 1 - verdict.likelihood
+        edges.append(Edge(later, _DOUBTS[verdict.relation], earlier, weight))
+    return edges
+
+
+def _can_compare(id: str, other: str, draft: Draft) -> bool:
+    if other == id or other not in draft.notes or not is_claim(other, draft):
+        return False
+    earlier, later = (draft.notes[each] for each in _in_order(id, other, draft))
+    return may_update(earlier, later) and not _are_distinct(id, other, draft)
+
+
+def _are_distinct(id: str, other: str, draft: Draft) -> bool:
+    return any(draft.edges.get(key) for key in ((id, DISTINCT, other), (other, DISTINCT, id)))
+
+
+def _are_one_thing(ids: Iterable[str], draft: Draft) -> bool:
+    """ "The database moved" may fit two databases, and then says of neither that it is the one."""
+    return all(
+        not _are_distinct(earlier, later, draft)
+        and compare(draft.notes[earlier]["text"], draft.notes[later]["text"]).likelihood
+        >= WORTH_A_LOOK
+        for earlier, later in combinations(sorted(ids, key=draft.when), 2)
+    )
+
+
+def _repeats(id: str, other: str, draft: Draft) -> bool:
+    earlier, later = draft.notes[other], draft.notes[id]
+    return may_update(earlier, later) and compare(earlier["text"], later["text"]).relation == "same"
+
+
+def _corrections(id: str, draft: Draft) -> dict[str, float]:
+    """Return the notes that have replaced a note or may have, each with its likelihood."""
+    if draft.state(id).superseded_by:
+        return {draft.successor(id): verdicts.CHANGED_BACK.likelihood}
+    doubts = (edge for edge in draft.touching(id, MAY_UPDATE) if edge.head == id)
+    return {draft.successor(edge.tail): edge.weight for edge in doubts}
+
+
+def _is_contested(earlier: str, later: str, draft: Draft) -> bool:
+    """Tell whether something that may correct the earlier note was said before the later one."""
+    return _any_between(_corrections(earlier, draft), earlier, later, draft)
+
+
+def _any_between(rivals: Iterable[str], id: str, twin: str, draft: Draft) -> bool:
+    """Tell whether a rival was said between two notes that say the same."""
+    start, end = sorted(_last_said(each, draft) for each in (id, twin))
+    return any(
+        start < _last_said(rival, draft) < end and not _are_distinct(rival, twin, draft)
+        for rival in rivals
+    )
+
+
+def _inherited(old: str, new: str, draft: Draft) -> list[Edge]:
+    """Return the doubts and verdicts about earlier notes that pass to a note's replacement."""
+    return [
+        edge._replace(tail=new)
+        for edge in draft.touching(old, MAY_UPDATE, DISTINCT)
+        if edge.tail == old and edge.head != new and not _are_distinct(new, edge.head, draft)
+    ]
+
+
+def _in_order(id: str, other: str, draft: Draft) -> list[str]:
+    """Return the earlier note and then the later one."""
+    return sorted((id, other), key=lambda each: _last_said(each, draft))
+
+
+def _last_said(id: str, draft: Draft) -> tuple[datetime, int, str]:
+    """Return when a note was last said, which may be by a copy that was merged into it."""
+    return max(map(draft.when, (id, *(copy.id for copy in draft.copies_of(id)))))
+
+
 def _associations(
-    id: str, near: dict[str, float], verdicts: dict[str, Verdict], draft: Draft, settings: Settings
+    id: str, near: dict[str, float], found: dict[str, Verdict], draft: Draft, settings: Settings
 ) -> list[Edge]:
     """Turns get theirs by day, from what they recall."""
     text = draft.notes[id]["text"]
@@ -193,7 +332,8 @@ def _associations(
         other
         for other, cosine in near.items()
         if cosine >= _AKIN
-        and other not in verdicts
+        and other not in found
+        and not _are_distinct(id, other, draft)
         and is_claim(other, draft)
         and draft.state(other).kind != "episode"
     ]

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from spindle.language.claims import Rarity, rarity
 from spindle.models.embedder import Vectors
 
 _EACH_WAY = 8  # by meaning, and as many by rare terms, for the languages that the embedder lacks
@@ -42,6 +43,13 @@ def lookalikes(
         id: {ids[other]: cosine for other, cosine in near}
         for id, near in zip(new["id"], search.found(), strict=True)
     }
+
+
+def term_rarity(terms: pl.Series) -> Rarity:
+    """Return a function that tells how rare a term is among notes with these lists of terms."""
+    counts = terms.list.unique().explode(empty_as_null=False).value_counts(name="notes")
+    having = dict(counts.filter(pl.col("notes") > 1).rows())
+    return lambda term: rarity(having.get(term, 1), len(terms))
 
 
 class _Search:

@@ -72,7 +72,8 @@ def note_vectors(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
 
 def may_update(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> bool:
     """Whether one note can restate or replace another, whatever they say: two people's "I" are
-    two subjects, two keys are two things, and only a user's word counts."""
+    two subjects, two keys are two things, only a user's word counts, and the bullets of one file
+    were all meant to hold."""
     voices = {row["author"] or "user" for row in (earlier, later)}
     keys = {earlier["key"], later["key"]} - {None}
     return (
@@ -82,8 +83,17 @@ def may_update(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> bool:
         and len(keys) <= 1
         and earlier["whole"] != later["whole"]
         and not any(IN_PARTS in (row.get("facets") or ()) for row in (earlier, later))
+        and not _are_of_one_list(earlier, later)
         and _share_a_subject(earlier, later)
     )
+
+
+def _are_of_one_list(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> bool:
+    """Tell whether two notes came from one file, other than as dated records of a JSON export."""
+    file = earlier["imported_from"]
+    if not file or file != later["imported_from"] or earlier["stored_as"] != NOTE:
+        return False
+    return earlier["at"] == later["at"] or not file.lower().endswith((".json", ".jsonl"))
 
 
 def _share_a_subject(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> bool:

@@ -1,5 +1,8 @@
 import pytest
 
+from spindle.store.edges import DISTINCT, MAY_REPEAT, MAY_UPDATE, WORTH_A_LOOK, read_edges
+from spindle.store.scope import Scope
+
 PAIRS = {
     "update": ("The harbour gate code is 4411.", "The harbour gate code is now 9020."),
     "same": ("I prefer window seats on the ferry.", "On the ferry I prefer window seats."),
@@ -16,6 +19,16 @@ def pair(timed, clock):
         return first, how(later)
 
     return store
+
+
+def doubts(memory, relation=MAY_UPDATE):
+    """The weight of each doubt, by its later and its earlier note."""
+    edges = Scope.at(memory.store, memory.scope).read(read_edges)
+    return {(edge.tail, edge.head): edge.weight for edge in edges if edge.relation == relation}
+
+
+def ranked(memory, question, **options):
+    return [hit.id for hit in memory.recall(question, reinforce=False, **options)]
 
 
 def actions(report):
@@ -67,11 +80,122 @@ def test_keys_details_voices_and_pins_keep_notes_apart(timed, clock):
     assert len(timed.items(status="active")) == 10
 
 
-def test_the_same_words_on_another_day_are_another_event(timed, clock):
-    for hours in (0, 1, 48):
-        clock.advance(hours=hours)
-        timed.observe("The pump stalled today.")
-    assert timed.sleep().counts["merged"] == 1 and len(timed.items("episode")) == 2
+@pytest.mark.parametrize("kind", ["episode", "fact", "milestone"])
+@pytest.mark.parametrize("text", ["Lent Bo $20.", "Tôi đã trả tiền điện."])
+def test_what_can_happen_twice_is_not_merged(timed, clock, text, kind):
+    first = timed.remember(text, kind=kind)
+    clock.advance(minutes=5)
+    second = timed.remember(text, kind=kind)
+    timed.sleep()
+    assert [item.id for item in timed.items(kind, "active")] == [first.id, second.id]
+    assert list(doubts(timed, MAY_REPEAT)) == [(second.id, first.id)]
+
+
+def test_the_same_words_on_another_day_are_another_event(timed, pair):
+    pair(*["The pump stalled today."] * 2, timed.observe)
+    timed.sleep()
+    assert len(timed.items("episode", "active")) == 2 and not doubts(timed, MAY_REPEAT)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "question"),
+    [
+        (
+            "Oona keeps the logbook.",
+            "Oona retired, Piet has taken over the logbook.",
+            "who keeps the logbook?",
+        ),
+        ("Tàu neo ở bến Cầu Đá.", "tau doi sang neo o ben Vinh Luong roi", "tàu neo ở bến nào?"),
+    ],
+)
+def test_without_evidence_both_stay_and_the_newer_is_first(timed, pair, earlier, later, question):
+    old, new = pair(earlier, later)
+    assert ranked(timed, question) == [new.id, old.id]
+    timed.sleep()
+    assert [item.id for item in timed.items(status="active")] == [old.id, new.id]
+    assert list(doubts(timed)) == [(new.id, old.id)]
+    assert ranked(timed, question) == [new.id, old.id]
+    assert ranked(timed, question, as_of=old.at) == [old.id]
+
+
+def test_the_newer_is_still_first_when_both_have_faded(timed, clock):
+    old = timed.remember("Oona keeps the logbook.", kind="episode")
+    clock.advance(days=1)
+    new = timed.remember("Oona retired, Piet has taken over the logbook.", kind="episode")
+    for _ in range(6):
+        timed.recall("zyxwv")
+        clock.advance(days=7)
+    timed.sleep()
+    assert timed.get(old.id).faded and timed.get(new.id).faded
+    assert ranked(timed, "who keeps the logbook?")[:2] == [new.id, old.id]
+
+
+def test_a_question_that_singles_out_the_earlier_note_gets_it_first(timed, pair):
+    old, _ = pair("The Heron's fare is 4 euros.", "The Egret's fare is now 6 euros.")
+    timed.sleep()
+    assert ranked(timed, "What is the Heron's fare?")[0] == old.id
+
+
+def test_a_faint_doubt_is_an_edge_but_no_line_of_the_report(timed, pair):
+    old, new = pair("The ferry is painted green.", "The ferry is painted every spring.")
+    assert timed.sleep().counts["linked"] == 0
+    assert 0 < doubts(timed)[new.id, old.id] < WORTH_A_LOOK
+
+
+def test_a_pinned_note_is_doubted_and_not_superseded(timed, clock):
+    old = timed.remember(PAIRS["update"][0], pinned=True)
+    clock.advance(days=1)
+    new = timed.remember(PAIRS["update"][1])
+    assert ("linked", new.id, old.id) in actions(timed.sleep())
+    assert doubts(timed)[new.id, old.id] >= WORTH_A_LOOK
+
+
+def test_a_change_that_fits_two_things_supersedes_neither(timed, clock):
+    timed.remember("The north gate code is 4411."), timed.remember("The south gate code is 7300.")
+    clock.advance(days=1)
+    timed.remember("The gate code is now 9020.")
+    timed.sleep()
+    assert len(timed.items(status="active")) == 3
+
+
+@pytest.mark.parametrize("relation", ["update", "same"])
+def test_notes_found_distinct_are_left_alone(timed, pair, relation):
+    old, new = pair(*PAIRS[relation])
+    timed.link(new.id, DISTINCT, old.id)
+    timed.sleep()
+    assert [item.id for item in timed.items(status="active")] == [old.id, new.id]
+    assert {step.relation for step in timed.get(new.id).links if step.id == old.id} == {DISTINCT}
+
+
+@pytest.mark.parametrize("nights", ["", "0", "1", "012"])
+@pytest.mark.parametrize("again", ["CI runs on Jenkins again.", "CI runs on Jenkins."])
+def test_a_value_that_changes_back_has_its_latest_date(timed, clock, again, nights):
+    for number, text in enumerate(("CI runs on Jenkins.", "CI now runs on Buildkite.", again)):
+        clock.advance(days=3)
+        last = timed.remember(text)
+        if str(number) in nights:
+            timed.sleep()
+    for _ in range(2):
+        first = timed.recall("What does CI run on?", reinforce=False)[0]
+        assert (first.id, first.at) == (last.id, last.at)
+        timed.sleep()
+
+
+def test_a_doubt_passes_to_the_repeat_that_survives(timed, clock):
+    old = timed.remember("The mooring is at Sand Island.")
+    for how in (timed.observe, timed.remember):
+        clock.advance(hours=1)
+        said = how("The mooring is at Gull Point.")
+        timed.sleep()
+    assert len(timed.items(status="active")) == 2 and (said.id, old.id) in doubts(timed)
+
+
+def test_the_bullets_of_one_file_neither_replace_nor_doubt_each_other(timed, tmp_path):
+    file = tmp_path / "MEMORY.md"
+    file.write_text("".join(f"- {text}\n" for text in PAIRS["update"]), "utf-8")
+    timed.import_from(file)
+    timed.sleep()
+    assert len(timed.items(status="active")) == 2 and not doubts(timed)
 
 
 def test_a_note_on_purpose_survives_its_observed_twin(timed):

@@ -1,7 +1,16 @@
-"""Whether a later note repeats, replaces or adds to an earlier one, judged by rules of language."""
+"""Whether a later note repeats, replaces or adds to an earlier one, judged by its wording."""
 
 from spindle.language.claims.comparison import compare
-from spindle.language.claims.overtaking import overtakes
+from spindle.language.claims.likelihood import Rarity, rarity
+from spindle.language.claims.overtaking import asks_for_the_former, overtaking
 from spindle.language.claims.verdicts import Relation, Verdict
 
-__all__ = ["Relation", "Verdict", "compare", "overtakes"]
+__all__ = [
+    "Rarity",
+    "Relation",
+    "Verdict",
+    "asks_for_the_former",
+    "compare",
+    "overtaking",
+    "rarity",
+]

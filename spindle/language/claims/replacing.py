@@ -1,157 +1,140 @@
-"""Whether a claim surely takes another's place.
-
-Either it says that the same thing has changed or ended, or it repeats the earlier claim with one
-new value where there is room for only one. Anything less plain is left to `suspecting`.
-"""
+"""The three kinds of evidence on which a note supersedes another. Anything less is a doubt."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from spindle.language.claims import verdicts
-from spindle.language.claims.claim import TIME_SORTS, TIMES, Claim, any_has, keys, lacking, sorts
 from spindle.language.claims.lexicon import Word
+from spindle.language.claims.statement import Statement, sorts
 from spindle.language.claims.verdicts import Verdict
 
+_MEASURES = frozenset({"number", "clock", "day"})
 
-def replacement(earlier: Claim, later: Claim) -> Verdict | None:
-    if not _both_state_facts(earlier, later):
+
+def replacement(earlier: Statement, later: Statement) -> Verdict | None:
+    """Return the evidence that the later note replaces the earlier one, if there is any."""
+    if earlier.is_event or earlier.is_tentative or later.is_tentative or later.has("also"):
         return None
-    if _has_new_holder(earlier, later):
-        return verdicts.NEW_HOLDER
-    if not _share_subject(earlier, later):
+    if earlier.has("negation", "ended", "passing") or earlier.words[0].has(
+        "indefinite", "pointer", "other"
+    ):
         return None
-    if earlier.negated != later.negated and not later.changed:
-        if [word.key for word in earlier.says] == [word.key for word in later.says]:
-            return verdicts.ENDED if later.negated and later.marked else verdicts.OPPOSITE
-        return verdicts.ENDED if later.negated and _has_ended(earlier, later) else None
-    affirmed = not (earlier.negated or later.negated)
-    return verdicts.NEW_VALUE if affirmed and _has_new_value(earlier, later) else None
+    if earlier.keys("modal", "other") != later.keys("modal", "other"):
+        return None
+    if _gives_a_new_value(earlier, later):
+        return verdicts.NEW_VALUE
+    if len(earlier.clauses) > 1 or later.keys("joiner") & {"but", "nhung", "though"}:
+        return None  # a part of the earlier note may still hold
+    for clause in later.clauses:
+        if _has_another_speaker(earlier, clause):
+            continue
+        if _names_the_old_value(earlier, clause):
+            return verdicts.OLD_VALUE_NAMED
+        if _says_it_ended(earlier, clause):
+            return verdicts.ENDED
+    return None
 
 
-def _both_state_facts(earlier: Claim, later: Claim) -> bool:
-    for claim in (earlier, later):
-        if claim.doubtful or claim.bygone or claim.verb is None or claim.has("loose", "also"):
-            return False
-        if any_has(claim.subject, "indefinite") or (claim.has("pointer") and not claim.about):
-            return False
-    modals = [keys(word for word in claim.words if word.has("modal")) for claim in (earlier, later)]
-    return (
-        modals[0] == modals[1]
-        and not earlier.has("joiner", "passing")
-        and not later.has("passing")
-        and (later.tense != "future" or earlier.tense == "future")
-    )
-
-
-def _share_subject(earlier: Claim, later: Claim) -> bool:
-    speakers = [keys(w for w in claim.subject if w.has("self")) for claim in (earlier, later)]
-    if all(speakers) and speakers[0] != speakers[1]:
+def _gives_a_new_value(earlier: Statement, later: Statement) -> bool:
+    """The notes differ in one value only, and there is no room for both."""
+    old, new = earlier.beyond(later), later.beyond(earlier)
+    if later.is_event or later.has("negation", "ended"):
         return False
-    if not (later.changed or later.stopped):
-        return keys(earlier.about) == keys(later.about)
-    # "We moved the standup" has the earlier subject as its object.
-    return keys(later.about) <= keys(earlier.about) and not lacking(earlier.about, later.keys)
+    if not (_is_one_value(old, earlier) and _is_one_value(new, later)) or sorts(old) != sorts(new):
+        return False
+    if len({word.key.partition(" ")[2] for word in (*old, *new) if word.has("amount")}) > 1:
+        return False  # kilograms do not replace dollars
+    was, now = _before(old[0], earlier), _before(new[0], later)
+    if was[-1].has("label") or not any(word.has("grammar", "light", "single") for word in was[1:]):
+        return False  # the value is a part of the subject: "order 17", "Server 2 is down"
+    is_measure = sorts(old) <= _MEASURES
+    is_news = later.has("now") or bool(later.changes)
+    is_single = any(word.has("single") or (word.has("sole") and is_news) for word in was)
+    if later.changes:
+        arrives = any(word.has("to") for word in now[-3:]) and later.changes[0].has("change")
+        return arrives and (is_measure or is_single or "literal" in sorts(old))
+    if later.has("passing") or _frame(earlier, old) != _frame(later, new):
+        return False
+    if any(word.has("many") for word in was):
+        return False
+    if later.has("now") and is_measure and not earlier.words[0].has("self"):
+        return True
+    # "The port is 80" leaves room for one port, and "The port is open on Monday" for more days.
+    lead = [word for word in was if not word.has("place", "light")]
+    follows = bool(lead) and lead[-1].has("copula", "single", "sole")
+    return is_single and follows and (later.has("now") or "word" not in sorts(old))
 
 
-def _has_new_holder(earlier: Claim, later: Claim) -> bool:
-    """ "Ada is the lead", then "Ben is the lead"."""
-    for claim in (earlier, later):
-        names = [word for word in claim.about if not word.has("light")]
-        if not names or not all(word.has("name", "opener") for word in names) or claim.negated:
-            return False
-        if not (claim.copular and claim.verb_is("definite", "possessive")):
-            return False
-    same_post = keys(earlier.says) == keys(later.says) and any_has(earlier.says, "holder")
-    return same_post and keys(earlier.about).isdisjoint(keys(later.about))
+def _names_the_old_value(earlier: Statement, later: Statement) -> bool:
+    """The later note says only "from X to Y", "replaced X with Y" or "Y instead of X"."""
+    markers = [
+        w for w in later.words if w.has("former") or (w in later.changes and w.has("replace"))
+    ]
+    if not markers or later.has("negation"):
+        return False
+    old = _phrase_after(markers[0], later)
+    if not old or not all(map(earlier.says, old)) or earlier.content[0].key == old[0].key:
+        return False
+    if len(markers[0].text.split()) > 1:  # "instead of"
+        new = [] if later.is_event else later.beyond(earlier)
+    elif later.changes and (rest := later.words[later.words.index(old[-1]) + 1 :]):
+        leads_on = rest[0].has("to") or rest[0].key in ("with", "bang")
+        new = _phrase_after(rest[0], later) if leads_on else []
+    else:
+        return False
+    if not _is_one_value(new, later) or any(word not in new for word in later.beyond(earlier)):
+        return False
+    # The later note repeats the subject, or else the earlier says only that X is in use.
+    unsaid = earlier.beyond(later)
+    is_in_use = earlier.has("tie") and all(word.has("tie") for word in unsaid[1:])
+    return not unsaid or (is_in_use and "name" in sorts(old))
 
 
-def _has_ended(earlier: Claim, later: Claim) -> bool:
+def _says_it_ended(earlier: Statement, later: Statement) -> bool:
     """ "I no longer play chess" ends "I play chess at noon", and not the other way round."""
-    if later.stopped == later.has("negation", "ended") or not later.marked:
+    verbs = [word for word in later.changes if word.has("end")]
+    if bool(verbs) == later.has("ended", "negation") or not (verbs or later.has("ended")):
         return False
-    ended = [word for word in later.says if word.key not in keys(earlier.about)]
-    if later.verb_is("vague") and not any_has(ended, "name"):  # "I left the car"
+    if later.beyond(earlier) or not (ended := [w for w in later.content if earlier.says(w)]):
         return False
-    if not ended:  # "The demo was cancelled"
-        return bool(earlier.about) and all(w.has("dated", *TIMES) for w in earlier.says)
-    remaining = (word.key for word in earlier.says)
-    if not all(word.key in remaining for word in ended):
-        return False
-    # What is left is a verb that ties to the ended thing, and its whens and wheres.
-    last = max(word.phrase for word in earlier.says if word.key in keys(ended))
-    return all(
-        word.has("binder", *TIMES)
-        or (word is earlier.verb and word.has("tie"))
-        or (word.role and word.phrase > last)
-        for word in lacking(earlier.says, keys(ended))
-    )
-
-
-def _has_new_value(earlier: Claim, later: Claim) -> bool:
-    former = [w for w in later.says if w.role == "instead" or (later.changed and w.role == "from")]
-    said = [word for word in later.says if word not in former]
-    old, new = lacking(earlier.says, keys(said) | keys(later.about)), lacking(said, earlier.keys)
-    if later.changed and earlier.verb_is("measure", "dated", "home"):  # "is due", "was moved"
-        old = [word for word in old if word is not earlier.verb]
-    if lacking(former, keys(old)) or not _are_rivals(old, new):
-        return False
-    if not (_is_outcome(earlier, old) and _is_outcome(later, new)):
-        return False
-    lead = earlier.says[: earlier.says.index(old[0])]
-    if any_has(lead, "label", "number") or earlier.verb_is("many"):
-        return False
-    if later.changed:
-        return sorts(old) <= {"number", *TIME_SORTS} or _holds_one(earlier, old, new)
-    same_frame = keys(earlier.says) - keys(old) == keys(said) - keys(new)
-    if not same_frame or _lead_in(old[0]) != _lead_in(new[0]):
-        return False
-    if later.marked and (sorts(old) <= {"number", *TIME_SORTS} or _kinds(old) & _kinds(new)):
-        return True
-    plain = all(word.has("light", "binder", "single", "measure", "dated") for word in lead)
-    return plain and _holds_one(earlier, old, new)
-
-
-def _are_rivals(old: Sequence[Word], new: Sequence[Word]) -> bool:
-    """One value each, of one sort. Where two things differ, one says what the other is of."""
-    for values in (old, new):
-        phrases = {word.phrase for word in values}
-        if len(phrases) != 1 or sum(word.has("number") for word in values) > 1:
+    if verbs and verbs[0].has("vague"):
+        is_habit = ended[0].text.endswith("ing")
+        if not (is_habit or (earlier.keys("tie") & {"work at", "lam o"} and ended[0].has("name"))):
             return False
-    was, now = _kinds(old), _kinds(new)
-    # A city lies in a country, and "French" is not a person.
-    akin = bool(was & now) or not ((was and now) or (was | now) & {"country", "tongue"})
-    return akin and sorts(old) == sorts(new) and "unit" not in sorts(old)
+    # Up to the last word that ended, the earlier note may add only a verb such as "use".
+    last = max(i for i, word in enumerate(earlier.words) if any(word.key == w.key for w in ended))
+    unsaid = [word for word in earlier.beyond(later) if word in earlier.words[:last]]
+    rest = earlier.words[last + 1 :]
+    goes_on_aside = not rest or rest[0].has("place", "link", "day")
+    return goes_on_aside and all(word.has("tie") for word in unsaid)
 
 
-def _is_outcome(claim: Claim, values: Sequence[Word]) -> bool:
-    """ "Rose to 5" leaves a value behind. "Rose 5%" and "changed the oil in May" are events."""
-    if not claim.changed or claim.verb_is("become") or values[0].role == "to":
+def _has_another_speaker(earlier: Statement, later: Statement) -> bool:
+    """What "I" gave up, neither "we" nor "my sister" nor "Ben" did."""
+    was, now = earlier.keys("self"), later.keys("self")
+    if earlier.keys("qualifier") - later.keys("qualifier", "name") - {"test"}:
         return True
-    return any_has(claim.predicate, "to") and values[0].role == "place" and claim.verb_is("move")
+    return was != now and ("i" in now or bool(was and now))
 
 
-def _lead_in(value: Word) -> tuple[str, bool]:
-    """ "Is a Dell", "is Ubuntu" and "is in Berlin" answer three questions."""
-    role = "" if value.role == "place" and value.has(*TIMES) else value.role  # "(on) Monday"
-    return role, value.has("indefinite")
+def _is_one_value(words: Sequence[Word], note: Statement) -> bool:
+    """They stand together, after something else, and have at most one number."""
+    if not words or sum(word.has("number") for word in words) > 1:
+        return False
+    start = note.words.index(words[0])
+    return start > 0 and note.words[start : start + len(words)] == tuple(words)
 
 
-def _holds_one(claim: Claim, old: Sequence[Word], new: Sequence[Word]) -> bool:
-    """Its verb or its subject leaves room for one such value: "lives in", "the port is"."""
-    sort = sorts(old)
-    if claim.verb_is("home"):  # one can also move to Linux
-        return sort == {"name"} and _kinds(new) <= {"city", "country", "cloud"}
-    if sort <= TIME_SORTS:  # "We are shut on 1 May" leaves room for more
-        return bool(claim.about) and claim.has("dated") and not claim.has("indefinite")
-    if not claim.copular or any_has(claim.about, "many"):
-        return sort == {"number"} and bool(claim.about) and claim.verb_is("amount")
-    if all(word.has("state") for word in (*old, *new)):
-        return bool(_kinds(old) & _kinds(new)) and any_has(claim.about, "setting")
-    if "word" in sort:
-        single = len(old) == len(new) == 1 and not old[0].role
-        described = any_has((*old, *new), "judgement", "state", "past", "qualifier")
-        return single and not described and any_has(claim.about, "setting")
-    return any_has(claim.about, "attribute", "setting")
+def _before(word: Word, note: Statement) -> tuple[Word, ...]:
+    return note.words[: note.words.index(word)]
 
 
-def _kinds(words: Sequence[Word]) -> set[str]:
-    return {kind for word in words for kind in word.kinds}
+def _phrase_after(word: Word, note: Statement) -> list[Word]:
+    following = note.words[note.words.index(word) + 1 :]
+    return list(takewhile(lambda each: not each.has("grammar"), following))
+
+
+def _frame(note: Statement, value: Sequence[Word]) -> list[str]:
+    """Return the words around a value. "Is a Dell" and "is in Berlin" answer two questions."""
+    kept = (w for w in note.words if w not in value and not w.has("now", "self", "copula"))
+    return [word.key for word in kept if not word.has("joiner", "done")]

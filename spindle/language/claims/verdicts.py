@@ -1,26 +1,32 @@
 """Every answer that a comparison can give."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
-Relation = Literal["same", "update", "extends", "unsure", "different"]
+Relation = Literal["same", "update", "extends", "may_update", "may_repeat", "different"]
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
+    """How a later note stands to an earlier one."""
+
     relation: Relation
     reason: str  # a fixed phrase: it goes into the journal, which holds none of a note's text
+    likelihood: float = 1.0  # below 1 for a doubt
 
+
+FAINTEST = 0.02  # a missed update leaves a stale value alone, so even this likelihood is a doubt
 
 SAME_WORDS = Verdict("same", "the same words")
 REWORDED = Verdict("same", "the same thing in other words or another order")
 NEW_VALUE = Verdict("update", "a new value for the same thing")
-NEW_HOLDER = Verdict("update", "another has taken that place")
+OLD_VALUE_NAMED = Verdict("update", "it names the old value as replaced")
 ENDED = Verdict("update", "it says that this has ended")
-OPPOSITE = Verdict("update", "it says the opposite")
 MORE_DETAIL = Verdict("extends", "the same, with more detail")
-PARTLY_CHANGED = Verdict("unsure", "it changes only a part of the earlier note")
-MAYBE_CHANGED = Verdict("unsure", "it may be newer word on the same thing")
-LESS_DETAIL = Verdict("unsure", "it repeats a part of the earlier note")
-ANOTHER_DAY = Verdict("different", "the same words about another day")
-SEPARATE = Verdict("different", "separate facts")
+MAYBE_CHANGED = Verdict("may_update", "it may be an update")
+MAYBE_REPEATED = Verdict("may_repeat", "it may say the same again")
+# The evidence is there, but the earlier note is pinned, is a milestone, or is one of several.
+LIKELY_CHANGED = MAYBE_CHANGED._replace(likelihood=0.8)
+CHANGED_BACK = Verdict("may_update", "it gives an earlier value again", 0.9)
+SEPARATE = Verdict("different", "separate facts", 0.0)
+SAME_EVENT = Verdict("may_repeat", "the same words, of what can happen twice", 0.3)
+SAME_EVENT_SOON = SAME_EVENT._replace(likelihood=0.6)  # within hours, it is mostly told twice
+OTHER_CASE = Verdict("may_update", "the same but for capitals, which may count here", 0.7)
