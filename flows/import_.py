@@ -1,4 +1,4 @@
-"""plan → for each file: read → sift → (link → embed → commit) by batch → connect → report"""
+"""plan → each file: read → sift → (link → embed → commit) by batch → connect; archive → report"""
 
 from prefect import flow
 
@@ -34,6 +34,7 @@ def import_(
                 embedded = tasks.embed(run, file, linked)
                 tasks.commit(run, file, embedded)
             tasks.connect(run, file, sifted)
+    tasks.archive(run)
     report = tasks.report(run)
     if report.failures:
         raise PartlyDone(report)

@@ -81,6 +81,12 @@ def connect(run: ImportRun, file: File, sifted: Sifted) -> None:
     run.connect(file, sifted)
 
 
+@stage("archive")
+@without_text()
+def archive(run: ImportRun) -> None:
+    run.archive()
+
+
 @stage("report")
 def report(run: ImportRun) -> Report:
     result = run.finish()

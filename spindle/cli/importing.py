@@ -57,11 +57,18 @@ def import_(
 
 def _print_summary(report: Report, seconds: float) -> None:
     from spindle.exchange.importing.run import OUTCOMES
+    from spindle.exchange.importing.updating import COUNTS
 
     counts = report.counts
     told = [f"{counts[name]:,} {name.replace('_', ' ')}" for name in OUTCOMES if counts[name]]
     headline = f"Read {counted(counts['files'], 'file')}: {', '.join(told) or 'no entries'}"
     print_outcome(headline, seconds, failed=bool(report.failures))
+    if edits := [f"{counts[name]:,} {name}" for name in COUNTS if name in counts]:
+        out.print(f"  Following your edits: {', '.join(edits)}")
+    if secrets := counts.get("secrets_masked"):
+        out.print(f"  {counted(secrets, 'secret')} masked")
+    if skipped := counts.get("credential_files_skipped"):
+        out.print(f"  {counted(skipped, 'file')} skipped for holding credentials")
     if scopes := counts.get("scopes"):
         out.print(f"  Restored {counted(scopes, 'scope')} from a backup.")
     elif counts["added"]:

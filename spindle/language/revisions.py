@@ -4,13 +4,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
 from difflib import SequenceMatcher
-from typing import TypeVar
 
 from spindle.language.detect import FUNCTION_WORDS, is_vietnamese
 from spindle.language.normalise import fold
 from spindle.language.terms import WORD, word_terms
-
-Old, New = TypeVar("Old"), TypeVar("New")
 
 _COMMON = 200  # new texts with a word, from which it no longer helps to find a pair
 _CANDIDATES = 20  # new texts that an old one is compared with
@@ -58,10 +55,10 @@ def sharing_words(old: Sequence[Set[str]], new: Sequence[Set[str]]) -> Iterator[
         yield from ((position, other) for other, _ in shared.most_common(_CANDIDATES))
 
 
-def best_pairs(scored: Iterable[tuple[float, Old, New]]) -> dict[Old, New]:
-    """Pair each old text with one new text at most, the highest scores first."""
-    pairs: dict[Old, New] = {}
-    taken: set[New] = set()
+def best_pairs(scored: Iterable[tuple[float, int, int]]) -> dict[int, int]:
+    """Given scores with two positions each, use every position once, the highest scores first."""
+    pairs: dict[int, int] = {}
+    taken: set[int] = set()
     for _, old, new in sorted(scored, key=lambda each: -each[0]):
         if old not in pairs and new not in taken:
             pairs[old] = new

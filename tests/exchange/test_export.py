@@ -8,6 +8,8 @@ from markdown_it import MarkdownIt
 from spindle import Memory, NotFound, SpindleError
 from spindle.exchange.exporting import run
 from spindle.models.tokens import count_tokens
+from spindle.store.edges import MAY_UPDATE, Edge, edge_rows
+from spindle.store.scope import Scope
 
 
 @pytest.fixture
@@ -142,3 +144,59 @@ def test_the_command(spindle, memory, store, page, docs):
     assert spindle("export", page, "--force").returncode == 0
     for wrong in ([store / "backup.jsonl"], [docs], [page, "--all-scopes"], [page, "--budget=-1"]):
         assert spindle("export", *wrong, "--force").returncode == 2
+
+
+def bullets(page):
+    lines = page.read_text("utf-8").splitlines()
+    return [line[2:].rpartition(" (")[0] for line in lines if line.startswith("- ")]
+
+
+def doubt(store, later, earlier):
+    with Scope.at(store, "default").writing() as writer:
+        writer.append("edges", edge_rows([Edge(later.id, MAY_UPDATE, earlier.id, 0.1)]))
+        writer.publish()
+
+
+def test_rules_outlast_trivia_and_tasks_in_a_small_budget(memory, page, write):
+    rules = "NEVER:\n- Force-push to main\n\n## Build\n- Run `make lint` first\n"
+    memory.import_from(write("CLAUDE.md", f"{rules}- Không được xoá nhánh release\n"))
+    memory.remember("Replies must be in English.", kind="fact")
+    memory.remember("I prefer tabs.", kind="preference")
+    for number in range(8):
+        memory.remember(f"I never saw berth {number} in the fog.", kind="fact")
+        memory.remember(f"Paint berth {number}.", kind="task")
+    memory.export(page, budget=210)
+    assert set(bullets(page)) >= {
+        "NEVER: Force-push to main",
+        "Build: Run `make lint` first",
+        "Build: Không được xoá nhánh release",
+        "Replies must be in English.",
+        "I prefer tabs.",
+    }
+    assert "fog" not in page.read_text("utf-8")
+
+
+def test_an_older_note_is_shown_under_what_may_update_it_or_not_at_all(timed, clock, store, page):
+    old = timed.remember("The rate limit is 100 a minute.", pinned=True)
+    clock.advance(days=1)
+    bumped = timed.remember("bumped it to 200", kind="episode")
+    doubt(store, bumped, old)
+    clock.advance(days=1)
+    new = timed.remember("bumped it to 300, after a long talk with Lan", replaces=bumped.id)
+    timed.remember("Tea is at nine.")
+    seen = set()
+    for budget in range(70, 170, 10):
+        timed.export(page, budget=budget)
+        seen.add(tuple(text for text in bullets(page) if "Tea" not in text))
+    assert seen == {(), (new.text, old.text)}
+    assert "minute. (2025-01-06; may be outdated" in page.read_text("utf-8")
+
+
+def test_secrets_are_masked_in_a_memory_file_and_exact_in_a_backup(memory, page, docs):
+    memory.remember("The shop is at postgres://app:hunter2@db/shop", kind="fact")
+    memory.export(page)
+    memory.export(docs / "backup.jsonl")
+    assert "hunter2" not in page.read_text() and "secret" in page.read_text()
+    with Memory(docs / "restored") as restored:
+        restored.import_from(docs / "backup.jsonl")
+        assert "hunter2" in restored.items()[0].text

@@ -243,3 +243,22 @@ def test_a_home_folder_is_never_walked(memory, write, docs, monkeypatch):
 def test_a_path_that_the_system_refuses_is_reported_with_its_reason(memory, docs):
     [failure] = memory.import_from(docs / ("x" * 300)).failures
     assert failure.cause == "cannot open it: file name too long"
+
+
+def test_secrets_are_masked_and_credential_files_skipped(memory, write, docs, traces):
+    key = "-----BEGIN PGP PRIVATE KEY BLOCK-----\n\n" + "lQOYBFquokka7" * 5
+    notes = f"## postgres://app:walrus9@db/shop\n- The wifi password is hunter2!\n\n{key}\n"
+    write("MEMORY.md", f"{notes}-----END PGP PRIVATE KEY BLOCK-----\n")
+    write("chat.jsonl", chat("Use DB_PASSWORD=otter77x for staging"))
+    write("rows.jsonl", [{"key": "db_password", "value": "heron42x"}])
+    write("credentials.json", '{"text": "narwhal"}')
+    (docs / "notes.txt").symlink_to(write(".env", "narwhal"))
+
+    report = memory.import_from(docs)
+
+    assert (report.counts["secrets_masked"], report.counts["credential_files_skipped"]) == (5, 3)
+    assert any("MEMORY.md: 3 secrets were masked" in warning for warning in report.warnings)
+    secrets = ("walrus9", "hunter2", "quokka", "otter77x", "heron42x", "narwhal")
+    assert not any(map(traces, secrets))
+    assert memory.import_from(docs).counts["added"] == 0
+    assert memory.import_from(docs / "credentials.json").counts["added"] == 1

@@ -202,3 +202,50 @@ def test_chatgpt_follows_the_current_branch_and_leaves_out_what_is_private(read,
     memory.import_from(path)
     memory.forget(source="conversations.json › Tusks")
     assert [(item.title, item.source) for item in memory.items()] == [("Fog", str(path))]
+
+
+@pytest.mark.parametrize(
+    ("above", "lead_in"),
+    [
+        ("NEVER:\n- ", "NEVER"),
+        ("NEVER\n- ", "NEVER"),
+        ("## Don’t\n- ", "Don’t"),
+        ("## 🚫\n* ", "🚫"),
+        ("**Avoid**\n\n1. ", "Avoid"),
+        ("__Always:__\n- ", "Always"),
+        ("**Deprecated**\n\n", "Deprecated"),
+        ("## Before committing\n### Git\n- ", "Before committing"),
+        ("## Before a release\nNever:\n- ", "Before a release › Never"),
+        ("We learnt this the hard way.\nDo not:\n- ", "Do not"),
+        ("Never do any of the following.\n\n- ", "Never do any of the following"),
+        ("What got Minh locked out:\n- ", "What got Minh locked out"),
+        ("- Never:\n- ", "Never"),
+        ("## Không được\n- ", "Không được"),
+        ("**Tuyet doi khong:**\n- ", "Tuyet doi khong"),
+        ("## Git\n- ", None),
+        ("## To do\n- ", None),
+        ("NEVER:\n- Skip the tests\n\n## Git\n- ", None),
+        ("NEVER:\n- Skip the tests\n\nOn a branch of your own.\n\n- ", None),
+    ],
+)
+def test_a_rule_opens_with_the_heading_that_gives_it_its_sense(read, above, lead_in):
+    entry = read(f"{above}Force-push to main\n").entries[-1]
+    assert entry.stored_text == ": ".join(filter(None, (lead_in, "Force-push to main")))
+
+
+def test_a_rule_keeps_its_parent_bullet_however_long_the_list_is(read):
+    assert texts(read("- Never:\n  - Rebase\n")) == ["Never:\n- Rebase"]
+    rules = [f"Touch the valve of boiler {number} while it is hot" for number in range(9)]
+    entries = read("- **Never**\n" + "".join(f"  - {rule}\n" for rule in rules)).entries
+    assert [entry.stored_text for entry in entries] == [f"Never: {rule}" for rule in rules]
+    assert entries[-1].lines == (10, 10)
+
+
+def test_lines_of_section_signs_part_entries(read):
+    text = "Tea at nine\n§\nDeck:\n- mop\n\nThen rest.\n § \n§\nNever:\n§\nSee § 12 of the law"
+    assert [(entry.stored_text, entry.lines) for entry in read(text).entries] == [
+        ("Tea at nine", (1, 1)),
+        ("Deck:\n- mop\n\nThen rest.", (3, 6)),
+        ("Never:", (9, 9)),
+        ("See § 12 of the law", (11, 11)),
+    ]

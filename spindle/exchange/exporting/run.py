@@ -58,7 +58,12 @@ def _memory_file(
     if lines is None:
         raise _nothing_in(scope)
     page = markdown.fill(lines, scope.name, budget, settings.zone)
-    objection = None if overwrite else partial(markdown.objection, scope=scope.name)
+
+    def was_imported(version: str) -> bool:
+        return bool(scope.read(lambda snapshot: len(snapshot.rows("imports", key=[version]))))
+
+    is_edited = partial(markdown.objection, scope=scope.name, was_imported=was_imported)
+    objection = None if overwrite else is_edited
     with replacing(path, objection, keep_mode=True) as file:
         file.write(page.text.encode())
     counts = {"memories": page.memories, "left_out": page.left_out, "tokens": page.tokens}

@@ -1,35 +1,30 @@
 """Which memories a MEMORY.md has, and which of them it needs most."""
 
-from collections import Counter
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import Enum
+from typing import Any
 
+from spindle.language.rules import is_rule
+from spindle.store import lifecycle
+from spindle.store.edges import MAY_UPDATE, read_edges
 from spindle.store.removal import summaries_over
 from spindle.store.snapshot import Snapshot
 from spindle.store.states import State, read_states
 
 _RECENT_SUMMARIES = 5
-# Sections take turns of this many lines, so that hundreds of facts leave room for a solution.
-_TURN = 5
 _COLUMNS = (
-    "id",
-    "text",
-    "detail",
-    "key",
-    "title",
-    "author",
-    "at",
-    "stored_at",
-    "sequence",
-    "position",
-    "source_id",
+    *("id", "text", "detail", "key", "title", "author", "at", "stored_at"),
+    *("sequence", "position", "source_id"),
 )
 
 
 class Section(Enum):
     TASKS = "Open tasks"
     PINNED = "Pinned"
+    RULES = "Rules"
     PREFERENCES = "Preferences"
     DECISIONS = "Decisions"
     FACTS = "Facts"
@@ -45,77 +40,137 @@ _BY_KIND = {
     "solution": Section.SOLUTIONS,
     "summary": Section.SUMMARIES,
 }
+# Each round gets its room before the next. In a round the sections take turns of so many lines, so
+# that neither dozens of tasks crowd out the rules, nor hundreds of facts a solution.
+_ROUNDS = (
+    {Section.PINNED: 1},
+    {Section.RULES: 5, Section.PREFERENCES: 3, Section.TASKS: 2},
+    {Section.DECISIONS: 5, Section.FACTS: 5, Section.SOLUTIONS: 5, Section.SUMMARIES: 5},
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Line:
-    section: Section
+    section: Section | None  # None if it is shown only beside a memory that it may update
     id: str
-    label: str | None  # its key or title, and who said it
+    subject: str | None  # its key or title
+    author: str | None
     text: str
     at: datetime
     has_detail: bool
+    newer: tuple[str, ...]  # the memories that may update it, and those that may update them
 
 
 def current_lines(snapshot: Snapshot) -> list[Line]:
     """The most needed first."""
     states = read_states(snapshot)
-    hidden = _quoting_the_past(snapshot, states)
+    newer = _newer(snapshot, states)
+    hidden = _quoting_the_past(snapshot, states, newer)
     sections = {
         id: section
         for id, state in states.items()
         if (section := _section(state)) and (state.pinned or id not in hidden)
     }
+    beside = {id for old in sections for id in newer.get(old, ())}
     vanished = set(snapshot.rows("sources", ["id"], status=["archived"])["id"])
-    ranked = []
-    for row in snapshot.rows("nodes", _COLUMNS, id=sections.keys()).iter_rows(named=True):
-        if row["source_id"] not in vanished:
-            id, at = row["id"], row["at"] or row["stored_at"]
-            author = None if row["author"] == "user" else row["author"]
-            label = ", ".join(filter(None, (row["key"] or row["title"], author))) or None
-            line = Line(sections[id], id, label, row["text"], at, bool(row["detail"]))
-            ranked.append(
-                ((*_worth(states[id]), at, row["sequence"] or row["position"] or 0, id), line)
-            )
-    return _in_turns([line for _, line in sorted(ranked, key=lambda pair: pair[0], reverse=True)])
+    rows = snapshot.rows("nodes", _COLUMNS, id={*sections, *beside}).to_dicts()
+    rows = [row for row in rows if row["source_id"] not in vanished]
+    rows.sort(key=lambda row: _worth(row, states.get(row["id"], State(row["id"]))), reverse=True)
+    there = {row["id"] for row in rows}
+    lines = [
+        _line(row, sections.get(row["id"]), newer.get(row["id"], set()) & there) for row in rows
+    ]
+    return _in_turns(lines)
+
+
+def _line(row: Mapping[str, Any], section: Section | None, newer: set[str]) -> Line:
+    if section in (Section.DECISIONS, Section.FACTS) and is_rule(row["text"], row["title"]):
+        section = Section.RULES
+    return Line(
+        section,
+        row["id"],
+        row["key"] or row["title"],
+        None if row["author"] == "user" else row["author"],
+        row["text"],
+        row["at"] or row["stored_at"],
+        bool(row["detail"]),
+        tuple(sorted(newer)),
+    )
 
 
 def _section(state: State) -> Section | None:
     if state.status != "active" or state.faded:
         return None
-    if state.is_open_task:
-        return Section.TASKS
     if state.pinned:
         return Section.PINNED
+    if state.is_open_task:
+        return Section.TASKS
     return None if state.covered else _BY_KIND.get(state.kind)
 
 
-def _quoting_the_past(snapshot: Snapshot, states: dict[str, State]) -> set[str]:
-    """The summaries over a note that no longer holds. An episode that has faded is not one."""
+def _newer(snapshot: Snapshot, states: Mapping[str, State]) -> dict[str, set[str]]:
+    """For each memory, those that may update it, directly or through others, as they stand today.
+
+    One that has faded counts. One that the user has archived no longer says anything.
+    """
+
+    def state(id: str) -> State:
+        return states.get(id, State(id))
+
+    direct: dict[str, set[str]] = defaultdict(set)
+    for edge in read_edges(snapshot, relation=[MAY_UPDATE]):
+        later = lifecycle.successor(edge.tail, lambda id: state(id).replaced_by)
+        if state(later).status in ("active", "done"):
+            direct[state(edge.head).merged_into or edge.head].add(later)
+    newer = {}
+    for id in direct:
+        found, frontier = set[str](), {id}
+        while frontier := {n for each in frontier for n in direct.get(each, ())} - found - {id}:
+            found |= frontier
+        if found:
+            newer[id] = found
+    return newer
+
+
+def _quoting_the_past(
+    snapshot: Snapshot, states: Mapping[str, State], newer: Mapping[str, set[str]]
+) -> set[str]:
+    """The summaries over a note that no longer holds, or may not. An episode that has faded is
+    not one."""
     past = [
         id
         for id, state in states.items()
         if state.superseded_by
-        or ((state.status == "archived" or state.faded) and state.kind != "episode")
+        or id in newer
+        or (state.status == "archived" and not state.pruned)
+        or (state.faded and state.kind != "episode")
     ]
     turns = snapshot.rows("nodes", ["whole"], id=past)["whole"]
     return summaries_over(snapshot, {*past, *turns})
 
 
-def _worth(state: State) -> tuple[bool, int, float]:
-    """Pinned, then confirmed, then lately stored or used. A summary goes by its date alone."""
-    if state.kind == "summary":
-        return state.pinned, 0, 0
-    return state.pinned, state.confirmed, state.restored_at or 0
+def _worth(row: Mapping[str, Any], state: State) -> tuple[Any, ...]:
+    """Confirmed, then lately stored or used, then by date. A summary goes by its date alone."""
+    use = (0, 0) if state.kind == "summary" else (state.confirmed, state.restored_at or 0)
+    # Of one file's lines the first come first, since people put there what matters most.
+    order = row["sequence"] or -(row["position"] or 0)
+    return *use, row["at"] or row["stored_at"], order, row["id"]
 
 
 def _in_turns(lines: list[Line]) -> list[Line]:
-    """Every open task and pinned memory comes before the rest."""
-    order, seen, placed = list(Section), Counter[Section](), []
+    turns = {
+        section: (round, size, order)
+        for round, sizes in enumerate(_ROUNDS)
+        for order, (section, size) in enumerate(sizes.items())
+    }
+    seen, placed, beside = Counter[Section | None](), [], []
     for line in lines:
         place = seen[line.section]
         seen[line.section] += 1
-        if line.section is not Section.SUMMARIES or place < _RECENT_SUMMARIES:
-            can_wait = line.section not in (Section.TASKS, Section.PINNED)
-            placed.append(((can_wait, place // _TURN, order.index(line.section)), line))
-    return [line for _, line in sorted(placed, key=lambda pair: pair[0])]
+        is_old_summary = line.section is Section.SUMMARIES and place >= _RECENT_SUMMARIES
+        if line.section is None or is_old_summary:
+            beside.append(replace(line, section=None))
+        else:
+            round, size, order = turns[line.section]
+            placed.append(((round, place // size, order), line))
+    return [line for _, line in sorted(placed, key=lambda pair: pair[0])] + beside

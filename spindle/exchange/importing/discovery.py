@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from spindle.ingest.credential_files import is_credential_file
 from spindle.ingest.limits import DEFAULT_LIMITS, past
 from spindle.settings.limits import LimitSettings
 from spindle.store.naming import resolved
@@ -61,8 +62,8 @@ def files_under(
     on_error: Callable[[OSError], None] | None = None,
     limits: LimitSettings = DEFAULT_LIMITS,
 ) -> Iterator[Path]:
-    """All but hidden files and Spindle's stores. Git's ignore rules do not count, since memories
-    are mostly kept out of git."""
+    """All but Spindle's stores, and hidden files other than credentials, which the caller reports.
+    Git's ignore rules do not count, since memories are mostly kept out of git."""
     for parent, folders, files in os.walk(folder, onerror=on_error):
         if "commit.json" in files and "tables" in folders:
             folders.clear()
@@ -73,7 +74,8 @@ def files_under(
                 on_error(OSError(errno.ENAMETOOLONG, past(limits, "nesting"), parent))
             continue
         folders[:] = sorted(n for n in folders if not n.startswith(".") and n not in _CLUTTER)
-        yield from (Path(parent, name) for name in sorted(files) if not name.startswith("."))
+        paths = (Path(parent, name) for name in sorted(files))
+        yield from (p for p in paths if not p.name.startswith(".") or is_credential_file(p))
 
 
 def _in_place(place: Path) -> Iterator[Path]:

@@ -1,7 +1,8 @@
 """What a reader makes of a file, whatever its format."""
 
+import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 from functools import cached_property
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from spindle.ingest.limits import DEFAULT_LIMITS
 from spindle.language.dates import Order, parse_moment
 from spindle.language.normalise import clean
 from spindle.settings.limits import LimitSettings
+
+_BOX = re.compile(r"\[([ xX])\]\s+")
 
 
 class Relation(NamedTuple):
@@ -40,6 +43,31 @@ class Entry:
     relations: tuple[Relation, ...] = ()
     role: str | None = None  # only a turn has one
     conversation: str | None = None  # which, if its file can hold several
+    lead_in: str | None = None  # the heading without which it would mislead, such as "Never"
+    mark: str | None = None  # of a line that `spindle export` wrote
+    unmasked: "Entry | None" = field(default=None, repr=False)  # if it held a secret
+
+    @cached_property
+    def stored_text(self) -> str:
+        """Its text after its lead-in. A tick box stays in front."""
+        if not self.lead_in:
+            return self.text
+        words = without_box(self.text)
+        return f"{self.text.removesuffix(words)}{self.lead_in}: {words}"
+
+    @property
+    def is_done(self) -> bool:
+        """Whether its box is ticked or, if it has none, it is filed as done."""
+        ticked = is_ticked(self.text)
+        return self.kind == "milestone" if ticked is None else ticked
+
+    def spellings(self) -> list["Entry"]:
+        """Return itself, as it was before it was masked, and with its box the other way."""
+        found = [self, self.unmasked] if self.unmasked else [self]
+        if (ticked := is_ticked(self.text)) is not None:
+            box = "[ ]" if ticked else "[x]"
+            found.append(replace(self, text=f"{box} {without_box(self.text)}"))
+        return found
 
     @cached_property
     def wording(self) -> str:
@@ -51,6 +79,36 @@ class Entry:
         if self.role and self.ref:
             return make_id("import", self.wording, self.ref)
         return make_id("import", self.wording, self.title, self.author, self.at and self.at.date())
+
+
+@dataclass(frozen=True)
+class Placed:
+    """An entry, with its place in its file and the `id` of its memory."""
+
+    id: str
+    key: str  # of its line in the ledger
+    entry: Entry  # less what is forgotten of it
+    wording: str  # as the file has it
+    file: str
+    label: str  # its `source`
+    index: int
+    is_new: bool
+    previous: str | None = None  # the turn before it
+    is_outdated: bool = False  # its memory is stored, with another box, lead-in or heading
+    rewords: str | None = None  # the memory whose typo it mends
+
+
+@dataclass(frozen=True)
+class Export:
+    """What is known of a file that `spindle export` wrote."""
+
+    digest: str  # of the page as it was exported
+    missing: frozenset[str]  # the marks of the lines that it no longer has
+    version: str | None  # a digest of the page as it stands, if all of the user's lines are known
+
+    def key(self, mark: str) -> str:
+        """Return what stands for one of its lines in the ledger."""
+        return make_id("exported", self.digest, mark)
 
 
 class Reading:
@@ -70,6 +128,8 @@ class Reading:
         self.unreadable: list[str] = []  # each with its place, and never its text
         self.warnings: list[str] = []
         self.bad_times: list[str] = []
+        self.export: Export | None = None
+        self.is_complete = False  # all of the file was read, so what is not here is not in it
 
     @property
     def size(self) -> int:
@@ -86,6 +146,17 @@ class Reading:
         except OverflowError:
             self.bad_times.append(f"{place}: the year is out of range")
         return None
+
+
+def is_ticked(text: str) -> bool | None:
+    """Return None for a text that opens with no tick box."""
+    box = _BOX.match(text)
+    return box[1] != " " if box else None
+
+
+def without_box(text: str) -> str:
+    box = _BOX.match(text)
+    return text[box.end() :] if box else text
 
 
 def words(value: object) -> str:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from spindle.exchange.importing.entry import Entry, Relation
+from spindle.exchange.importing.entry import Entry, Placed, Relation, is_ticked
 from spindle.exchange.importing.readers import stamps
-from spindle.exchange.importing.sifting import Placed, as_edge
+from spindle.exchange.importing.sifting import as_edge
 from spindle.ids import make_id
 from spindle.ingest.chunking.boundaries import split
 from spindle.ingest.chunking.sections import Section
@@ -16,6 +16,7 @@ from spindle.language import facets
 from spindle.language.mentions import keyed, mentioned
 from spindle.language.names import name_key
 from spindle.language.periods import find_period
+from spindle.language.rules import is_rule
 from spindle.language.terms import index_terms
 from spindle.models.embedder import Embedder
 from spindle.store import inbox
@@ -52,7 +53,7 @@ class Batch:
 def link(placed: Placed, undated: datetime, now: datetime, embedder: Embedder) -> Piece:
     """`undated` is the time of an entry that has none of its own."""
     entry, graph = placed.entry, inbox.Entry(now.timestamp())
-    prose, detail = split_detail(entry.text)
+    prose, detail = split_detail(entry.stored_text)
     author = entry.author or entry.role
     by_author = facets.of_author(author or "user")
     shared = {
@@ -86,9 +87,8 @@ def link(placed: Placed, undated: datetime, now: datetime, embedder: Embedder) -
         *[IN_PARTS] * bool(parts),
     }
     ref = None if entry.role else entry.ref
-    add_node(
-        graph, row(placed.id, kind, prose, labels | own, detail=detail, key=entry.key, ref=ref)
-    )
+    columns = {"detail": detail, "key": entry.key, "ref": ref, "rewords": placed.rewords}
+    add_node(graph, row(placed.id, kind, prose, labels | own, **columns))
     _name_concepts(graph, placed.id, entry, now)
     if placed.previous:
         graph.edges.append(Edge(placed.previous, "next", placed.id))
@@ -111,11 +111,13 @@ def link(placed: Placed, undated: datetime, now: datetime, embedder: Embedder) -
 
 def _kind(entry: Entry) -> str:
     """The rules look at how a note opens, so a log's time is set aside."""
-    stamp = (
-        None if entry.text.startswith(("[ ]", "[x]", "[X]")) else stamps.LEADING.match(entry.text)
-    )
+    has_box = is_ticked(entry.text) is not None
+    stamp = None if has_box else stamps.LEADING.match(entry.text)
     text = entry.text[stamp.end() :].lstrip(" ])*_:|-–—") if stamp else entry.text
-    return entry.kind or kind_of(text.replace("**", ""))
+    kind = entry.kind or kind_of(text.replace("**", ""))
+    # "Before committing: Fix the lint errors" is never done once and for all.
+    is_standing = entry.lead_in and not (has_box or entry.kind) and is_rule(entry.stored_text)
+    return "fact" if is_standing and kind in ("task", "milestone") else kind
 
 
 def _read_turn(turn: Entry, prose: str) -> tuple[str, Sequence[Finding], bool]:
@@ -146,7 +148,7 @@ def _told(node: dict[str, Any], entry: Entry) -> dict[str, Any]:
 
 
 def _fits(entry: Entry, embedder: Embedder) -> bool:
-    embedded = with_context(entry.title, entry.text)
+    embedded = with_context(entry.title, entry.stored_text)
     # A token has a byte at least, so most entries need no counting.
     sure = len(embedded.encode()) <= embedder.room
     return sure or embedder.count_tokens([embedded])[0] <= embedder.room
@@ -155,7 +157,7 @@ def _fits(entry: Entry, embedder: Embedder) -> bool:
 def _parts(entry: Entry, embedder: Embedder) -> list[str]:
     taken = embedder.count_tokens([entry.title or ""])[0] + 1
     room = max(embedder.room - taken, embedder.room // 2)
-    section = Section(None, (), [Block(entry.text)])
+    section = Section(None, (), [Block(entry.stored_text)])
     return [section.text[start:end] for start, end in split(section, room, embedder.count_tokens)]
 
 

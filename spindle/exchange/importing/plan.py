@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from spindle.exchange.importing import discovery
+from spindle.ingest.credential_files import SKIPPED, is_credential_file
 from spindle.language.normalise import clean
 from spindle.results import Failure
 from spindle.settings.limits import LimitSettings
@@ -34,6 +35,7 @@ class Plan:
     files: list[File] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    credentials: list[Path] = field(default_factory=list)  # key and credential files left out
 
 
 def make_plan(paths: Sequence[str | Path], limits: LimitSettings) -> Plan:
@@ -45,7 +47,11 @@ def make_plan(paths: Sequence[str | Path], limits: LimitSettings) -> Plan:
         plan.warnings.append(nothing_found(Path.cwd()))
     for path in named:
         found += _in_folder(path, limits, plan) if os.path.isdir(path) else [path]  # noqa: PTH112
-    plan.files = [File(path, path in named) for path in dict.fromkeys(found)]
+    plan.credentials += [path for path in found if is_credential_file(path)]
+    plan.credentials = sorted(set(plan.credentials) - set(named))  # One that is named is read.
+    plan.warnings += [f"{path}: {SKIPPED}" for path in plan.credentials]
+    wanted = [path for path in dict.fromkeys(found) if path not in plan.credentials]
+    plan.files = [File(path, path in named) for path in wanted]
     return plan
 
 
@@ -65,13 +71,16 @@ def _in_folder(folder: Path, limits: LimitSettings, plan: Plan) -> list[Path]:
         cause = "it holds your whole home; name the files or folders that have memories"
         plan.failures.append(Failure(str(folder), cause))
         return []
-    files = list(discovery.files_under(folder, failed, limits))
+    listed_files = list(discovery.files_under(folder, failed, limits))
+    credentials = {file for file in listed_files if is_credential_file(file)}
+    plan.credentials += credentials
+    files = [file for file in listed_files if file not in credentials]
     if others := [file.name for file in files if not discovery.may_hold_memories(file)]:
         listed = ", ".join(others[:_MOST_NAMED]) + ", …" * (len(others) > _MOST_NAMED)
         plan.warnings.append(
             f"{folder}: passed over {len(others):,} of its files, which by their names hold no "
             f"memories ({listed}); name a file to import it"
         )
-    elif not files:
+    elif not listed_files:
         plan.warnings.append(f"{folder}: it has no files")
     return [Path(resolved(file)) for file in files if discovery.may_hold_memories(file)]

@@ -12,22 +12,24 @@ from spindle import progress
 from spindle.clock import Clock
 from spindle.errors import SpindleError, Unreadable
 from spindle.exchange import backup
-from spindle.exchange.importing import readers
-from spindle.exchange.importing.entry import Reading
-from spindle.exchange.importing.ledger import Ledger
+from spindle.exchange.importing import ledger, readers, updating
+from spindle.exchange.importing.entry import Placed, Reading
+from spindle.exchange.importing.following import Edits
 from spindle.exchange.importing.linking import Batch, link
+from spindle.exchange.importing.masking import mask_reading
 from spindle.exchange.importing.plan import File, make_plan
 from spindle.exchange.importing.readers.rows import NoMemories
 from spindle.exchange.importing.sifting import FORGOTTEN, Sifted, sift
-from spindle.exchange.importing.writing import new_places, write_links, write_pieces
+from spindle.exchange.importing.writing import move, new_places, write_links, write_pieces
 from spindle.ids import random_id
 from spindle.models.embedder import load_embedder
 from spindle.models.node_vectors import embed_nodes
 from spindle.results import Failure, Report
 from spindle.settings import Settings
 from spindle.store import marks
-from spindle.store.edits import rewrite_nodes
 from spindle.store.scope import Scope
+from spindle.store.snapshot import Snapshot
+from spindle.store.transfer import AsFiled
 
 # Every one of the `entries` is counted under one of these.
 OUTCOMES = ("added", "already_there", "skipped", "unreadable")
@@ -55,6 +57,8 @@ class ImportRun:
         self._counts = Counter(dict.fromkeys(("files", "entries", *OUTCOMES), 0))
         self._failures: list[Failure] = []
         self._warnings: list[str] = []
+        self._with_deletions: list[Edits] = []
+        self._notes: list[Placed] = []
 
     def all_stages(self, paths: Sequence[str | Path]) -> Report:
         for file in self.plan(paths):
@@ -66,6 +70,7 @@ class ImportRun:
                 for batch in self.batches(sifted):
                     self.commit(file, self.embed(self.link(file, batch)))
                 self.connect(file, sifted)
+        self.archive()
         return self.finish()
 
     def plan(self, paths: Sequence[str | Path]) -> list[File]:
@@ -73,6 +78,7 @@ class ImportRun:
         self._files = plan.files
         self._failures += plan.failures
         self._warnings += plan.warnings
+        self._count({"credential_files_skipped": len(plan.credentials)})
         return plan.files
 
     @contextmanager
@@ -113,6 +119,10 @@ class ImportRun:
             self._warn(file, f"passed over: {error}")
             return Reading(reading.zone, reading.now)
         self._counts.update(files=1, entries=reading.size, unreadable=len(reading.unreadable))
+        if secrets := mask_reading(reading):
+            self._count({"secrets_masked": secrets})
+            told = "1 secret was" if secrets == 1 else f"{secrets:,} secrets were"
+            self._warn(file, f"{told} masked")
         causes = reading.unreadable[:_MOST_FAILURES]
         if more := len(reading.unreadable) - len(causes):
             causes.append(f"{more:,} more entries cannot be read")
@@ -126,18 +136,24 @@ class ImportRun:
     def sift(self, file: File, reading: Reading) -> Sifted:
         if commit := self._scope.head():
             self._scope.require_embedder(commit, self._embedder.identity)
-        ledger = self._scope.read(Ledger.read) or Ledger.read(None)
-        sifted = sift(reading, str(file.path), ledger, even_forgotten=self._even_forgotten)
-        self._counts["already_there"] += len(sifted.known) + sifted.known_links
+
+        def against(snapshot: Snapshot | None) -> Sifted:
+            filed = snapshot and AsFiled(snapshot, self._scope.inbox)
+            return sift(reading, str(file.path), filed, even_forgotten=self._even_forgotten)
+
+        sifted = self._scope.read(against) or against(None)
+        untouched = len(sifted.placed) - len(sifted.to_write)
+        self._counts["already_there"] += untouched + sifted.known_links
         self._skip(file, reading.skipped + sifted.skipped)
         if sifted.abridged:
             self._warn(file, f"forgotten sentences were left out of {sifted.abridged:,} entries")
         return sifted
 
     def batches(self, sifted: Sifted) -> Iterator[Batch]:
-        for start in range(0, len(sifted.new), _BATCH):
-            progress.advance("entries", start, len(sifted.new))
-            yield Batch(sifted.new[start : start + _BATCH], sifted.lifts)
+        entries = sifted.to_write
+        for start in range(0, len(entries), _BATCH):
+            progress.advance("entries", start, len(entries))
+            yield Batch(entries[start : start + _BATCH], sifted.lifts)
 
     def link(self, file: File, batch: Batch) -> Batch:
         now = self._clock()
@@ -162,19 +178,43 @@ class ImportRun:
         self._skip(file, {FORGOTTEN: barred})
 
     def connect(self, file: File, sifted: Sifted) -> None:
-        """Make the links between the file's entries, and note where the old ones are now."""
-        linked = 0
-        has_moves = self._scope.read(lambda snapshot: bool(new_places(snapshot, sifted.known)))
-        if has_moves or (sifted.links and self._scope.head()):
+        """Make the links between the file's entries, and follow what was edited in it."""
+        linked, edits, known = 0, sifted.edits, sifted.known
+        has_moves = self._scope.read(lambda snapshot: bool(new_places(snapshot, known)))
+        has_news = has_moves or sifted.links or sifted.page or not edits.is_empty
+        if has_news and self._scope.head():
             with self._scope.writing() as writer:
-                rewrite_nodes(writer, new_places(writer, sifted.known))
+                move(writer, known, edits.restored)
                 linked = write_links(writer, str(file.path), sifted.links)
+                counts = updating.apply_file_edits(writer, edits, self._clock().timestamp())
+                ledger.record(writer, str(file.path), (), filter(None, [sifted.page]))
                 writer.publish()
+            self._count(counts)
+        if edits.deleted:
+            self._with_deletions.append(edits)
+        self._notes += [placed for placed in sifted.placed if not placed.entry.role]
         self._counts["added"] += linked
         self._skip(file, {"links to what is no longer stored": len(sifted.links) - linked})
 
+    def archive(self) -> None:
+        """Archive the deleted lines. It comes last, since a later file may have taken them over."""
+        if not self._with_deletions:
+            return
+        added = [placed.id for placed in self._notes if placed.is_new]
+        deleted = {line.memory for edits in self._with_deletions for line in edits.deleted}
+        with self._scope.writing() as writer:
+            now = self._clock().timestamp()
+            counts = updating.archive_deleted(writer, self._with_deletions, added, now)
+            move(writer, [placed for placed in self._notes if placed.id in deleted], deleted)
+            writer.publish()
+        self._count(counts)
+
     def finish(self) -> Report:
         return Report(self.id, dict(self._counts), tuple(self._failures), tuple(self._warnings))
+
+    def _count(self, counts: Mapping[str, int]) -> None:
+        """Add counts that a report has only if there is something to count."""
+        self._counts.update({name: count for name, count in counts.items() if count})
 
     def _skip(self, file: File, reasons: Mapping[str, int]) -> None:
         if total := sum(reasons.values()):

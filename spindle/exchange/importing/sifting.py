@@ -1,75 +1,117 @@
-"""Which of a file's entries are new."""
+"""Which of a file's entries are new, and which are forgotten."""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from spindle.exchange.importing.entry import Entry, Reading, Relation
+from spindle.exchange.importing.entry import Entry, Placed, Reading, Relation
+from spindle.exchange.importing.following import Edits, follow
 from spindle.exchange.importing.ledger import Ledger, link_key
+from spindle.language.secrets import mask_secrets
 from spindle.recall.context.page import OWN_OUTPUT
 from spindle.store.edges import Edge
 from spindle.store.naming import label_of
+from spindle.store.snapshot import Snapshot
 from spindle.store.tombstones import without_barred
 
 FORGOTTEN = "forgotten before (--even-forgotten takes them in again)"
-
-
-@dataclass(frozen=True)
-class Placed:
-    """An entry, with its place in its file."""
-
-    id: str
-    entry: Entry  # less what is forgotten of it
-    wording: str  # as the file has it
-    file: str
-    label: str  # its `source`
-    index: int
-    previous: str | None = None  # the turn before it
+_OWN = "Spindle's own output"
 
 
 class Sifted:
     def __init__(self) -> None:
-        self.new: list[Placed] = []
-        self.known: list[Placed] = []
+        self.placed: list[Placed] = []
+        self.edits = Edits()
         self.links: dict[str, Edge] = {}  # the new ones, by their key in the ledger
         self.known_links = 0
+        self.page: str | None = None  # the key of an exported page that was not read like this yet
         self.skipped = Counter[str]()
         self.abridged = 0  # new entries that lost forgotten sentences
         self.lifts: set[str] = set()  # tombstones to delete
 
+    @property
+    def to_write(self) -> list[Placed]:
+        return [placed for placed in self.placed if placed.is_new or placed.is_outdated]
 
-def sift(reading: Reading, path: str, ledger: Ledger, *, even_forgotten: bool) -> Sifted:
-    sifted, seen, file = Sifted(), set[str](), label_of(path, None)
+    @property
+    def known(self) -> list[Placed]:
+        return [placed for placed in self.placed if not placed.is_new]
+
+
+def sift(reading: Reading, path: str, snapshot: Snapshot | None, *, even_forgotten: bool) -> Sifted:
+    """`snapshot` is None for a scope that has not been written to."""
+    sifted, ledger = Sifted(), Ledger.read(snapshot)
+    _place(reading, path, ledger, sifted, even_forgotten=even_forgotten)
+    # What was said in a conversation stays said, whatever happens to its transcript.
+    if not any(entry.role for entry in reading.entries):
+        sifted.placed, sifted.edits = follow(sifted.placed, reading, path, ledger, snapshot)
+    if reading.export and reading.export.version not in ledger.keys:
+        sifted.page = reading.export.version
+    _sift_links(reading, ledger, sifted)
+    return sifted
+
+
+def _place(
+    reading: Reading, path: str, ledger: Ledger, sifted: Sifted, *, even_forgotten: bool
+) -> None:
+    seen, file = set[str](), label_of(path, None)
     unclaimed = _unclaimed(reading.entries, path, ledger)
     last_turn: dict[str, str] = {}
     for index, entry in enumerate(reading.entries):
-        label = label_of(path, entry.conversation)
+        label, key = label_of(path, entry.conversation), _key(entry, reading, ledger)
+        id = ledger.memories.get(key, key)
         whole = OWN_OUTPUT.sub("", entry.text).strip()
-        text, barring = without_barred(whole, label, ledger.tombstones)
-        barring |= ledger.tombstones & {entry.id}
-        is_known = ledger.has(entry.id)
-        if not is_known and entry.id not in seen and unclaimed[entry.wording] > 0:
+        text, barring = _without_forgotten(replace(entry, text=whole), id, label, ledger)
+        is_known = ledger.has(key) or key in ledger.memories
+        if not is_known and key not in seen and unclaimed[entry.wording] > 0:
             unclaimed[entry.wording] -= 1
             is_known = True
         if even_forgotten:
             sifted.lifts |= barring
-            is_known &= entry.id not in ledger.tombstones and bool(text)
+            is_known &= bool(text)
             text = whole
-        if not whole:
-            sifted.skipped["Spindle's own output"] += 1
-        elif entry.id in seen:
+        if not whole or (entry.mark and key not in ledger.memories):
+            sifted.skipped[_OWN] += 1
+        elif key in seen:
             sifted.skipped["repeats of an earlier entry"] += 1
-        elif not even_forgotten and (not text or entry.id in barring):
+        elif not text:
             sifted.skipped[FORGOTTEN] += 1
         else:
             kept = entry if text == entry.text else replace(entry, text=text)
-            placed = Placed(entry.id, kept, entry.wording, file, label, index, last_turn.get(label))
-            (sifted.known if is_known else sifted.new).append(placed)
+            where = file, label, index
+            sifted.placed.append(
+                Placed(id, key, kept, entry.wording, *where, not is_known, last_turn.get(label))
+            )
             sifted.abridged += text != whole and not is_known
-            last_turn |= {label: entry.id} if entry.role else {}
-        seen.add(entry.id)
-    _sift_links(reading, ledger, sifted)
-    return sifted
+            last_turn |= {label: id} if entry.role else {}
+        seen.add(key)
+
+
+def _key(entry: Entry, reading: Reading, ledger: Ledger) -> str:
+    if reading.export and entry.mark:
+        return reading.export.key(entry.mark)
+    if entry.unmasked and ledger.has(entry.unmasked.id):  # the first release masked nothing
+        return entry.unmasked.id
+    return entry.id
+
+
+def _without_forgotten(entry: Entry, id: str, label: str, ledger: Ledger) -> tuple[str, set[str]]:
+    """Return an entry's text less what is forgotten of it, and the tombstones that say so.
+
+    A forgotten line stays out when it is ticked, masked or given its lead-in.
+    """
+    if not ledger.tombstones:
+        return entry.text, set()
+    text, barring = without_barred(entry.text, label, ledger.tombstones)
+    if entry.unmasked and not barring:
+        rest, barring = without_barred(entry.unmasked.text, label, ledger.tombstones)
+        text = mask_secrets(rest).text if barring else text
+    for each in entry.spellings():
+        ids = ledger.tombstones & {id, ledger.memories.get(each.id, each.id)}
+        rest, keys = without_barred(each.stored_text, label, ledger.tombstones)
+        if ids or not rest:
+            text, barring = "", barring | ids | keys
+    return text, barring
 
 
 def _unclaimed(entries: Sequence[Entry], path: str, ledger: Ledger) -> Counter[str]:
@@ -78,13 +120,16 @@ def _unclaimed(entries: Sequence[Entry], path: str, ledger: Ledger) -> Counter[s
     The same words under another heading are then that entry, moved, and otherwise a new one.
     """
     notes = {entry.id: entry.wording for entry in entries if not entry.role}
-    in_place = Counter(wording for id, wording in notes.items() if ledger.has(id))
+    in_place = Counter(
+        wording for id, wording in notes.items() if ledger.has(id) or id in ledger.memories
+    )
     return ledger.wordings(path, set(notes.values())) - in_place
 
 
 def _sift_links(reading: Reading, ledger: Ledger, sifted: Sifted) -> None:
     by_ref = {entry.ref: entry for entry in reading.entries}
-    new = {placed.id for placed in sifted.new}
+    ids = {placed.key: placed.id for placed in sifted.placed}
+    new = {placed.key for placed in sifted.placed if placed.is_new}
     for link in reading.links:
         tail, head = by_ref.get(link.tail), by_ref.get(link.head)
         if tail is None or head is None or tail.id == head.id:
@@ -96,7 +141,8 @@ def _sift_links(reading: Reading, ledger: Ledger, sifted: Sifted) -> None:
         elif key in ledger.keys and new.isdisjoint((tail.id, head.id)):
             sifted.known_links += 1
         else:
-            sifted.links[key] = as_edge(Relation(tail.id, link.name, head.id))
+            start, end = ids.get(tail.id, tail.id), ids.get(head.id, head.id)
+            sifted.links[key] = as_edge(Relation(start, link.name, end))
 
 
 def as_edge(relation: Relation) -> Edge:

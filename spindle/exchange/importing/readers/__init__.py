@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from spindle.errors import Unreadable
-from spindle.exchange.exporting.markdown import MARK
+from spindle.exchange.exporting.page_lines import HEADER, Signature
 from spindle.exchange.importing.entry import Reading
+from spindle.exchange.importing.readers.exported import read_exported
 from spindle.exchange.importing.readers.json import is_json, read_json
 from spindle.exchange.importing.readers.markdown import read_markdown
 from spindle.exchange.importing.readers.rows import NoMemories
@@ -34,13 +35,20 @@ def read(path: Path, reading: Reading) -> None:
     else:
         decoded = decode(data)
         reading.warnings += decoded.warnings
-        if decoded.text.lstrip().startswith(MARK):
-            reading.warnings.append("skipped: Spindle exported it, and never stores its own output")
+        if signature := Signature.of(decoded.text):
+            require_shallow_markdown(decoded.text, reading.limits)
+            read_exported(decoded.text, signature, reading)
+        elif decoded.text.lstrip().startswith(HEADER):
+            reading.warnings.append(
+                "skipped: its first line is damaged, so Spindle cannot tell its own output from "
+                "your lines; put yours in a file of their own"
+            )
             return
-        if is_json(decoded.text):
+        elif is_json(decoded.text):
             read_json(decoded.text, reading)
         else:
             require_shallow_markdown(decoded.text, reading.limits)
             read_markdown(decoded.text, path.stem, reading)
+    reading.is_complete = not reading.unreadable
     if not reading.size:
         reading.warnings.append("it has no entries")

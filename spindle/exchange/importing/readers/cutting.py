@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from textwrap import dedent
 
 from markdown_it import MarkdownIt
@@ -11,12 +11,15 @@ from markdown_it import MarkdownIt
 from spindle.exchange.importing.readers import stamps
 from spindle.ingest.document import Block
 from spindle.ingest.readers.markdown import markdown_blocks
+from spindle.language.rules import gives_sense
 
 _PARSER = MarkdownIt("commonmark").disable("inline")
 _MARKER = re.compile(r" {0,3}(?:[-*+•]|\d{1,9}[.)])(?:\s+|$)")
 _NOTATION = re.compile(r"\s*(?:[-*+] +)?`?\[Node:")
 _FENCE = re.compile(r"\s*(?:```|~~~)")
+_SECTION_SIGN = re.compile(r"^[ \t]*§+[ \t]*$", re.MULTILINE)
 _WHOLE_SENTENCE = re.compile(r"[^\sa-z].*[.!?。]\s*")
+_LONG_LIST = 300  # characters, from which a context or a MEMORY.md may show only a part
 _LIST_OF_SENTENCES = 3  # lines; so many whole sentences are notes, and no wrapped paragraph
 
 
@@ -26,9 +29,32 @@ class Cut:
     lines: tuple[int, int]
     heading: int = 0  # its level
     is_bullet: bool = False
+    parents: tuple[str, ...] = ()  # the bullets above it, where their list was cut up
+    is_last: bool = False  # before a line of §, so it leads into nothing
 
 
 def cuts(text: str) -> list[Cut]:
+    """Where lines of § part the entries, each is one cut, however many paragraphs it has."""
+    parts = _SECTION_SIGN.split(text)
+    if len(parts) == 1:
+        return _markdown_cuts(text)
+    found, above = [], 0
+    for part in parts:
+        lines = part.split("\n")
+        inner = _markdown_cuts(part)
+        headings = list(takewhile(lambda cut: cut.heading, inner))
+        rest = inner[len(headings) :]
+        is_document = any(cut.heading or (headings and cut.is_bullet) for cut in rest)
+        if len(rest) > 1 and not is_document:
+            first, last = rest[0].lines[0], rest[-1].lines[1]
+            rest = [Cut("\n".join(lines[first - 1 : last]).strip(), (first, last))]
+        own = [replace(c, lines=(c.lines[0] + above, c.lines[1] + above)) for c in headings + rest]
+        found += [*own[:-1], *(replace(cut, is_last=True) for cut in own[-1:])]
+        above += len(lines) - 1
+    return found
+
+
+def _markdown_cuts(text: str) -> list[Cut]:
     lines = text.split("\n")
     found: list[Cut] = []
     for block in markdown_blocks(text):
@@ -64,7 +90,19 @@ def _entries(block: Block, first: int) -> Iterator[Cut]:
         rest = "\n".join(lines[start + 1 : end]).rstrip()
         if text := f"{opening}\n{dedent(rest) if marker else rest}".strip():
             last = first + start + (rest.count("\n") + 1 if rest else 0)
-            yield Cut(text, (first + start, last), is_bullet=bool(marker))
+            yield from _with_children(Cut(text, (first + start, last), is_bullet=bool(marker)))
+
+
+def _with_children(cut: Cut) -> Iterator[Cut]:
+    """A long list under a bullet such as "Never:" is cut up, so that no rule is shown cut off from
+    that bullet."""
+    parent, _, rest = cut.text.partition("\n")
+    is_list = cut.is_bullet and len(cut.text) > _LONG_LIST and _MARKER.match(rest)
+    if not (is_list and gives_sense(parent)):
+        yield cut
+        return
+    for child in _entries(Block(rest), cut.lines[0] + 1):
+        yield replace(child, parents=(parent, *child.parents))
 
 
 def _starts(lines: list[str]) -> set[int]:

@@ -7,17 +7,23 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from spindle.exchange.importing.categories import kind_called, names_no_subject
-from spindle.exchange.importing.entry import Entry, Reading
+from spindle.exchange.importing.entry import Entry, Reading, is_ticked, without_box
 from spindle.exchange.importing.readers import stamps
 from spindle.exchange.importing.readers.cutting import Cut, cuts
 from spindle.exchange.importing.readers.notation import with_notation
 from spindle.language.dates import settled_order
+from spindle.language.normalise import fold
+from spindle.language.rules import gives_sense
+from spindle.language.sentences import sentence_spans
+
+CHILDLESS = "headings with nothing under them"
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:[\w-]+:.*\n)(?:(?:[\w-]+:|[ \t#-]).*\n|\n)*?)---.*")
 _FIELD = re.compile(r"^[ \t]*([\w-]+):(.*(?:\n[ \t]+(?![\w-]+:)\S.*)*)", re.MULTILINE)
 _DATE_FIELDS = ("date", "created", "created_at", "updated", "modified")
 _BOLD = re.compile(r"\*\*[^*\n]+\*\*:?")
-_TICK_BOX = re.compile(r"\[[ xX]\] ")
+_ANNOUNCES = re.compile(r"\b(?:the following|these|below|sau đây|sau day|dưới đây|duoi day)\b")
+_EMPHASIS = re.compile(r"\*+|(?<!\w)_+|_+(?!\w)")
 _COMMENT = re.compile(r"<!--(?:(?!-->).)*-->", re.DOTALL)
 _DAY, _LEAD_IN = 7, 8  # the levels of lines that serve as headings
 _LONGEST_LEAD_IN = 120  # characters
@@ -35,6 +41,7 @@ class _Under:
     kind: str | None = None
     at: datetime | None = None
     about: tuple[str, ...] = ()
+    senses: tuple[str, ...] = ()  # the headings without which it would mislead
 
 
 def read_markdown(text: str, stem: str, reading: Reading) -> None:
@@ -49,17 +56,25 @@ def read_markdown(text: str, stem: str, reading: Reading) -> None:
     if description := fields.get("description"):
         line = text.count("\n", 0, text.lower().find("description:")) + 1
         _add(Cut(description, (line, line)), above[0], reading)
-    for cut, following in zip(found, [*found[1:], None], strict=False):
+    lead_in: str | None = None
+    for previous, cut, following in zip([None, *found], found, [*found[1:], None], strict=False):
         level = _level(cut, following)
         # A lead-in heads its list, and no more.
         ended = level or (_LEAD_IN + 1 if cut.is_bullet else _LEAD_IN)
         above = [under for under in above if under.level < ended]
+        if cut.heading or (previous and previous.is_bullet and not cut.is_bullet):
+            lead_in = None
+        opened = _lead_in(cut, following)
         is_childless = following is None or 0 < following.heading <= level
         says_something = len(stamps.ANYWHERE.sub("", cut.text).split()) >= _SAYS_SOMETHING
-        if not level or (says_something and (is_childless or level == _LEAD_IN)):
-            _add(cut, above[-1], reading)
+        if opened and not level and not says_something and opened == bare(cut.text):
+            reading.skipped["lead-ins, which open the entries under them"] += 1
+        elif not level or (says_something and (is_childless or level == _LEAD_IN)):
+            _add(cut, above[-1], reading, None if opened else lead_in)
         elif is_childless:
-            reading.skipped["headings with nothing under them"] += 1
+            reading.skipped[CHILDLESS] += 1
+        if opened or cut.is_last or not cut.is_bullet:
+            lead_in = opened
         if level:
             above.append(_entered(above[-1], cut, level, reading))
 
@@ -96,13 +111,44 @@ def _subject(heading: str) -> str | None:
 
 def _level(cut: Cut, following: Cut | None) -> int:
     """0 for an entry."""
-    if cut.heading or cut.is_bullet or "\n" in cut.text or following is None:
+    if cut.heading or cut.is_bullet or cut.is_last or "\n" in cut.text or following is None:
         return cut.heading
     if stamps.is_only_a_date(cut.text):
         return _DAY
     introduces = cut.text.rstrip("*").endswith(":") or _BOLD.fullmatch(cut.text)
     is_lead_in = introduces and following.is_bullet and len(cut.text) <= _LONGEST_LEAD_IN
     return _LEAD_IN if is_lead_in else 0
+
+
+def _lead_in(cut: Cut, following: Cut | None) -> str | None:
+    """Return the words at the end of a cut that the list or the paragraph after it needs."""
+    if cut.heading or cut.is_last or following is None or following.heading:
+        return None
+    start, end = sentence_spans(cut.text)[-1]
+    last = cut.text[start:end]
+    has_colon, words = last.rstrip("*_ ").endswith(":"), bare(last)
+    is_long = len(words.split()) >= _SAYS_SOMETHING
+    if cut.is_bullet:
+        introduces = has_colon and start == 0 and following.is_bullet and not is_long
+    elif following.is_bullet:
+        is_open = not words.endswith((".", "!", "?"))
+        introduces = has_colon or is_open or bool(_ANNOUNCES.search(words))
+    else:
+        introduces = has_colon or (bool(_BOLD.fullmatch(last)) and not is_long)
+    # A sentence that its list completes is needed whatever its words.
+    is_sentence = has_colon and is_long and following.is_bullet
+    is_needed = is_sentence or _gives_sense(words)
+    return words.rstrip(".") if introduces and is_needed else None
+
+
+def bare(heading: str) -> str:
+    """Return a heading without its emphasis and its colon, as it opens an entry."""
+    return " ".join(_EMPHASIS.sub("", heading).split()).strip(": ")
+
+
+def _gives_sense(heading: str) -> bool:
+    """ "To do" names a kind, and makes no rule."""
+    return gives_sense(heading) and not kind_called(heading)
 
 
 def _entered(outer: _Under, cut: Cut, level: int, reading: Reading) -> _Under:
@@ -113,13 +159,16 @@ def _entered(outer: _Under, cut: Cut, level: int, reading: Reading) -> _Under:
         level=level,
         headings=_with(outer.headings, heading),
         subjects=_with(outer.subjects, subject),
+        senses=_with(
+            outer.senses, bare(heading) if cut.heading and _gives_sense(heading) else None
+        ),
         kind=_kind_under(heading) or outer.kind,
         at=_written(day and day[1], cut.lines[0], reading) or outer.at,
     )
 
 
-def _with(path: Sequence[str], last: str | None) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, (*path, last))))
+def _with(path: Sequence[str], *more: str | None) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, (*path, *more))))
 
 
 def _kind_under(heading: str) -> str | None:
@@ -128,19 +177,26 @@ def _kind_under(heading: str) -> str | None:
     return None if kind == "project" and "current" not in heading.lower() else kind
 
 
-def _add(cut: Cut, under: _Under, reading: Reading) -> None:
+def _add(cut: Cut, under: _Under, reading: Reading, lead_in: str | None = None) -> None:
     is_marker = _COMMENT.fullmatch(cut.text) and len(cut.text[4:-3].split()) < _SAYS_SOMETHING
     if is_marker or not any(map(str.isalnum, cut.text)):
         reading.skipped["markup with no words"] += 1
         return
+    # "Never force-push" under "Never" says it all.
+    opening = f"{fold(bare(without_box(cut.text)))} "
+    above = (lead_in, *map(bare, cut.parents))
+    senses = [s for s in _with(under.senses, *above) if not opening.startswith(f"{fold(s)} ")]
+    # Two lists under one heading may have the same line, one under "Do" and one under "Don't".
+    untitled = above[1:] if under.level == _LEAD_IN else above
     entry = Entry(
         cut.text,
         cut.lines,
-        under.headings,
-        " › ".join(under.subjects) or None,
+        _with(under.headings, *untitled),
+        " › ".join(_with(under.subjects, *untitled)) or None,
         _written(stamps.of_entry(cut.text), cut.lines[0], reading) or under.at,
-        None if _TICK_BOX.match(cut.text) else under.kind,
+        under.kind if is_ticked(cut.text) is None else None,
         about=under.about,
+        lead_in=" › ".join(senses) or None,
     )
     reading.entries.append(with_notation(entry))
 

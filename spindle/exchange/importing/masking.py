@@ -1,0 +1,51 @@
+"""Masking the secrets in a file's entries, before anything else sees them."""
+
+from dataclasses import replace
+from functools import cache
+from itertools import islice
+
+from spindle.exchange.importing.entry import Entry, Reading, Relation
+from spindle.language.secrets import PLACEHOLDER, mask_secrets
+
+
+def mask_reading(reading: Reading) -> int:
+    """Mask the entries in place, and return how many secrets they had."""
+    # They are masked as one text, since a private key may span paragraphs.
+    body, count = mask_secrets("\n".join(entry.text for entry in reading.entries))
+    lines, field = iter(body.split("\n")), cache(mask_secrets)
+    titles = {entry.title for entry in reading.entries if entry.title}
+    count += sum(field(title).count for title in titles)
+
+    def masked(value: str) -> str:
+        return field(value).text
+
+    def with_masks(entry: Entry, text: str) -> Entry:
+        return replace(
+            entry,
+            text=text,
+            title=entry.title and masked(entry.title),
+            lead_in=entry.lead_in and masked(entry.lead_in),
+            conversation=entry.conversation and masked(entry.conversation),
+            author=entry.author and masked(entry.author),
+            key=entry.key and masked(entry.key),
+            headings=tuple(map(masked, entry.headings)),
+            about=tuple(map(masked, entry.about)),
+            mentions=tuple(map(masked, entry.mentions)),
+            relations=tuple(Relation(*map(masked, each)) for each in entry.relations),
+        )
+
+    for place, entry in enumerate(reading.entries):
+        text = "\n".join(islice(lines, entry.text.count("\n") + 1)).strip() or PLACEHOLDER
+        if _is_named_as_secret(text, entry.title):
+            text, count = PLACEHOLDER, count + 1
+        if (safe := with_masks(entry, text)) != entry:
+            reading.entries[place] = replace(safe, unmasked=entry)
+    reading.warnings = [masked(warning) for warning in reading.warnings]
+    return count
+
+
+def _is_named_as_secret(text: str, title: str | None) -> bool:
+    """A row may have "db_password" as its key, and the password alone as its text."""
+    if not title or len(text.split(maxsplit=1)) > 1:
+        return False
+    return text not in mask_secrets(f"{title}: {text}").text
