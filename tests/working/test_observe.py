@@ -120,3 +120,23 @@ def test_the_router_is_right_on_turns_that_it_was_not_built_from(timed):
     assert sum(
         route == turn["route"] for route, turn in zip(routes, turns, strict=True)
     ) >= 0.9 * len(turns)
+
+
+@pytest.mark.parametrize("role", ["user", "assistant", "tool"])
+def test_a_turns_secrets_never_reach_the_disk(timed, role):
+    log = "\n".join(f"INFO step {number}" for number in range(9))
+    turn = timed.observe(
+        f"Use postgres://app:Tr0ub4dor9x@db/shop\n```\n{log}\nDB_PASSWORD=k3ttle9Drum7\n```", role
+    )
+    [item] = turn.items
+    assert "app:[secret]@db" in item.text and "DB_PASSWORD=[secret]" in item.detail
+    assert turn.secrets_masked == 2 and "2 secrets were masked" in turn.outcome
+    stored = b"".join(file.read_bytes() for file in timed.store.rglob("*") if file.is_file())
+    assert b"Use postgres" in stored
+    assert b"tr0ub4dor9x" not in stored.lower() and b"k3ttle9drum7" not in stored.lower()
+
+
+@pytest.mark.parametrize("command", ["/remember", "Remember that"])
+def test_a_secret_that_the_user_saves_on_purpose_is_kept(timed, command):
+    turn = timed.observe(f"{command} the wifi password is k3ttle9Drum7")
+    assert (turn.items[0].text, turn.secrets_masked) == ("the wifi password is k3ttle9Drum7", 0)

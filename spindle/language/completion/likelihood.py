@@ -55,10 +55,14 @@ def fit(task: Work, report: Report) -> Fit:
     action = _action_in(task, report)
     shared = (task.things & said) | (report.work.things & set(task.words))
     missing = task.things - said
-    extra = report.work.things - {*task.words, *action.split()} - words.FINISHING
+    extra = report.work.things - {*task.words, *action.split(), task.action} - words.FINISHING
     if report.claim == "named":
         likelihood = _names(task, report, shared, extra, action)
-    elif _contradicts(task, report.work, missing, extra) or _only_records(task, report):
+    elif (
+        _contradicts(task, report.work, missing, extra)
+        or _only_records(task, report)
+        or _is_reversed(task, report.work, action)
+    ):
         likelihood = 0.0
     else:
         terms = _Terms(shared, missing, extra, names_action=bool(action))
@@ -115,7 +119,7 @@ def _action_in(task: Work, report: Report) -> str:
     said = f" {' '.join(report.work.words)} "
     # In English the verb has been found, and only the task's own can come as a noun besides.
     verbs = _fulfilling(task) if report.work.vietnamese else _fulfilling(task) & {task.action}
-    if report.work.vietnamese and task.action in words.MAKING:
+    if report.work.vietnamese and task.action in words.CREATING:
         verbs |= words.DELIVERING
     found = [verb for verb in verbs if f" {verb} " in said]
     # A syllable of the object is no verb: "hợp đồng" does not say "đóng".
@@ -147,6 +151,14 @@ def _contradicts(task: Work, said: Work, missing: frozenset[str], extra: frozens
     return bool((said.owners | said.partial) - set(task.words))
 
 
+def _is_reversed(task: Work, said: Work, action: str) -> bool:
+    """Whether whom the work is for has done it: "Lan gửi báo giá", of "gửi báo giá cho Lan"."""
+    if not (said.vietnamese and task.action in words.SENDING and len(task.groups) > 1):
+        return False
+    subject = " ".join(said.words).partition(action)[0].split() if action else []
+    return not set(subject).isdisjoint(task.groups[-1].terms)
+
+
 def _is_number(term: str) -> bool:
     return term[0].isdigit()
 
@@ -165,24 +177,34 @@ def _verb_fits(task: Work, report: Report, terms: _Terms) -> float:
             return 0.0
         return 1.0 if terms.names_action or task.action in words.CREATING else LIKELY
     if report.claim == "state":
-        return 1.0 if is_made and is_exact and len(task.groups) > 1 else 0.0
+        return 1.0 if is_made and _names_the_result(task, terms) else 0.0
     if report.claim == "past":
         is_done = not words.EMPTY.isdisjoint(set(report.work.words) - set(task.words))
         return 1.0 if terms.names_action or (task.action is None and is_done) else 0.0
     if _verb_is_a_thing(task, report):
         return 1.0
-    return _deed_fits(task, report.verb, is_made=is_made, names_action=terms.names_action)
+    return _deed_fits(task, report.verb, terms, is_made=is_made)
 
 
-def _deed_fits(task: Work, verb: str, *, is_made: bool, names_action: bool) -> float:
+def _names_the_result(task: Work, terms: _Terms) -> bool:
+    """Whether a report has all of "move the CI to Buildkite", and so says where it is now."""
+    is_exact = not (terms.missing or terms.extra)
+    return is_exact and len(task.groups) > 1 and task.action not in words.REMOVING
+
+
+def _deed_fits(task: Work, verb: str, terms: _Terms, *, is_made: bool) -> float:
     if verb in _fulfilling(task):
         return 1.0
-    if not verb or verb in words.FINISHING:
-        return _POSSIBLE if task.action in words.FOLLOWING and not names_action else 1.0
-    if verb in words.DELIVERING:
-        return 1.0 if is_made or names_action else 0.0
-    if verb in words.REMOVING and names_action:  # "dropped the React upgrade"
+    ends_work = not verb or verb in words.FINISHING | words.DELIVERING | words.REMOVING
+    if ends_work and terms.names_action:  # "shipped the upgrade", or "dropped" it
         return 1.0
+    if not verb or verb in words.FINISHING:
+        is_used_up = task.action in words.FETCHING and verb in ("", "finish")
+        return _POSSIBLE if is_used_up or task.action in words.FOLLOWING else 1.0
+    if verb in words.DELIVERING:
+        if task.action is None or task.action in words.CREATING:
+            return 1.0
+        return (1.0 if _names_the_result(task, terms) else _POSSIBLE) if is_made else 0.0
     if task.action is None:
         return 1.0 if verb in words.MAKING | words.EMPTY | {"get"} else _POSSIBLE
     if verb in words.MAKING and is_made:
@@ -192,8 +214,10 @@ def _deed_fits(task: Work, verb: str, *, is_made: bool, names_action: bool) -> f
 
 
 def _object_fits(task: Work, said: Work, terms: _Terms) -> float:
-    if not task.groups:  # "TODO: vacuum"
-        return 1.0 if terms.names_action and not terms.extra else 0.0
+    if not task.groups:
+        if terms.extra or not terms.names_action:
+            return 0.0
+        return _POSSIBLE if task.words else 1.0  # "fix this", and "TODO: vacuum"
     core = task.groups[0].terms
     if terms.missing.issuperset(core):
         if len(terms.shared) < 2 or terms.extra:
@@ -234,6 +258,8 @@ def _stays_on(said: Work, terms: _Terms) -> float:
         return 0.0
     head = core[0] if said.vietnamese else core[-1]
     added = terms.extra.intersection(core)
+    if head in added and said.vietnamese and not terms.names_action:  # it is another verb
+        return _POSSIBLE
     if head in added or any(map(_is_number, added)) or (added and len(terms.shared) == 1):
         return LIKELY
     return 1.0
