@@ -116,7 +116,7 @@ def test_yesterday_is_read_against_when_it_was_said(store, clock):
     memory = Memory(store, settings=Settings(timezone="Asia/Ho_Chi_Minh"), clock=clock)
     said = memory.remember("Yesterday I oiled the winch.", at=datetime(2024, 5, 10, 2))  # noqa: DTZ001
     memory.remember("Yesterday I oiled the winch and the davit.")
-    assert said.at.isoformat() == "2024-05-09T19:00:00+00:00"
+    assert said.at.isoformat() == "2024-05-10T02:00:00+07:00"
     assert memory.recall("What did I oil on 9 May 2024?")[0].id == said.id
 
 

@@ -58,11 +58,7 @@ def fit(task: Work, report: Report) -> Fit:
     extra = report.work.things - {*task.words, *action.split(), task.action} - words.FINISHING
     if report.claim == "named":
         likelihood = _names(task, report, shared, extra, action)
-    elif (
-        _contradicts(task, report.work, missing, extra)
-        or _only_records(task, report)
-        or _is_reversed(task, report.work, action)
-    ):
+    elif _contradicts(task, report.work, missing, extra) or _is_other_work(task, report, action):
         likelihood = 0.0
     else:
         terms = _Terms(shared, missing, extra, names_action=bool(action))
@@ -84,7 +80,8 @@ def does_work(task: Work, report: Report) -> bool:
 def is_same_task(one: Work, other: Work) -> bool:
     """Whether two tasks are one piece of work, said twice."""
     verbs = not (one.action and other.action) or other.action in _fulfilling(one)
-    return verbs and one.things == other.things and not _contradicts(one, other, *[frozenset()] * 2)
+    same = verbs and one.things == other.things
+    return same and not _contradicts(one, other, frozenset(), frozenset())
 
 
 class _Terms(NamedTuple):
@@ -108,6 +105,7 @@ def _verb_is_a_thing(task: Work, report: Report) -> bool:
 
 
 def _only_records(task: Work, report: Report) -> bool:
+    """As in "opened a ticket for the export"."""
     added = set(report.work.words) - set(task.words)
     return report.verb in words.RECORDING and not words.RECORDS.isdisjoint(added)
 
@@ -151,12 +149,15 @@ def _contradicts(task: Work, said: Work, missing: frozenset[str], extra: frozens
     return bool((said.owners | said.partial) - set(task.words))
 
 
-def _is_reversed(task: Work, said: Work, action: str) -> bool:
-    """Whether whom the work is for has done it: "Lan gửi báo giá", of "gửi báo giá cho Lan"."""
-    if not (said.vietnamese and task.action in words.SENDING and len(task.groups) > 1):
-        return False
-    subject = " ".join(said.words).partition(action)[0].split() if action else []
-    return not set(subject).isdisjoint(task.groups[-1].terms)
+def _is_other_work(task: Work, report: Report, action: str) -> bool:
+    """Whether a report has the task's words, and yet tells of something else."""
+    if "fix" in _fulfilling(task) and report.verb in words.FIXED_ONLY_OF:
+        return words.FIXED_ONLY_OF[report.verb].isdisjoint(task.words)
+    if action and report.work.vietnamese and task.action in words.SENDING and len(task.groups) > 1:
+        # "Lan gửi báo giá" is not "gửi báo giá cho Lan".
+        subject = " ".join(report.work.words).partition(action)[0].split()
+        return not set(subject).isdisjoint(task.groups[-1].terms)
+    return _only_records(task, report)
 
 
 def _is_number(term: str) -> bool:

@@ -24,7 +24,7 @@ class Group:
 
 @dataclass(frozen=True)
 class Work:
-    """ "Add an index on invoices" has the action "add", and the groups "index" and "invoices"."""
+    """In "add an index on invoices", the action "add" and the groups "index" and "invoices"."""
 
     action: str | None  # None if the phrase has no verb, or one such as "do"
     groups: tuple[Group, ...]  # of the words that tell this work from other work

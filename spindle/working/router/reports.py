@@ -177,7 +177,7 @@ class _Parsed:
 
 
 def _unlisted(clause: Clause) -> _Parsed | None:
-    """ "Remove … from my to-do list", or "I no longer track …"."""
+    """Read "remove … from my to-do list", or "I no longer track …"."""
     if clause.search("off_the_list") and (rest := clause.after("unlisting")):
         return _Parsed("named", rest.before("off_the_list"))
     if rest := clause.after("untracking"):
