@@ -91,11 +91,10 @@ class _Work:
 
 def _close(report: str, ids: Sequence[str], draft: Draft) -> None:
     note = draft.notes[report]
-    tasks = [
-        OpenTask(id, draft.notes[id]["text"], draft.notes[id]["author"] or "user")
-        for id in ids
-        if draft.state(id).is_open_task
-    ]
+    rows = [draft.notes[id] for id in ids if draft.state(id).is_open_task]
+    if file := note["imported_from"]:  # a file that lists a task as open means it
+        rows = [row for row in rows if row["imported_from"] != file]
+    tasks = [OpenTask(row["id"], row["text"], row["author"] or "user") for row in rows]
     ended = likelihoods(note["text"], tasks, author=note["author"] or "user")
     for task, likelihood in ended.items():
         is_ruled_out = any(e.other_end(task) == report for e in draft.touching(task, DISTINCT))

@@ -138,6 +138,14 @@ def test_a_night_closes_by_a_note_and_undo_reopens_for_good(timed):
     assert not {"closes", "may_close"} & dict(links(timed, task)).keys()
 
 
+def test_one_line_of_an_imported_file_does_not_close_another(timed, tmp_path):
+    file = tmp_path / "MEMORY.md"
+    file.write_text("- [ ] write tests\n- Wrote tests for the parser\n")
+    timed.import_(file)
+    timed.sleep()
+    assert len(open_texts(timed)) == 1
+
+
 def test_a_night_leaves_a_pair_that_the_user_has_told_apart(timed):
     task = timed.remember("TODO: repaint the Heron")
     timed.remember("repainted the Heron", links=[("distinct_from", task.id)])

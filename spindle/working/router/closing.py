@@ -27,6 +27,8 @@ def likelihoods(
     if not tasks:
         return {}
     reports = reports_in(own_words(text), role)
+    if not (reports.done or reports.shows_result):
+        return {}
     if role == "user":  # "I renewed my passport" says nothing of a colleague's
         tasks = [t for t in tasks if t.author == author or not task_words(t.text).is_personal]
     found: dict[str, float] = {}
