@@ -49,6 +49,9 @@ def _users_last_turn(index: Index, conversation: str | None, at: datetime) -> in
     for slot in reversed(lookup.latest_turns(index, conversation, _REPLY_TURNS)):
         if index.memories["at"][slot] < at.timestamp() - _REPLY_SECONDS:
             break
-        if index.memories.row(slot)["role"] == "user":
+        row = index.memories.row(slot)
+        if row["role"] == "user":
             return slot
+        if row["role"] == "assistant" and row["text"].endswith("?"):
+            break  # what follows answers the question
     return None

@@ -141,7 +141,7 @@ def test_a_night_closes_by_a_note_and_undo_reopens_for_good(timed):
 def test_one_line_of_an_imported_file_does_not_close_another(timed, tmp_path):
     file = tmp_path / "MEMORY.md"
     file.write_text("- [ ] write tests\n- Wrote tests for the parser\n")
-    timed.import_(file)
+    timed.import_from(file)
     timed.sleep()
     assert len(open_texts(timed)) == 1
 
@@ -185,6 +185,13 @@ def test_never_mind_drops_only_the_task_that_was_just_opened(timed):
     timed.observe("actually, never mind")
     timed.observe("never mind")
     assert open_texts(timed) == ["TODO: order new ropes"]
+
+
+def test_never_mind_in_answer_to_a_question_drops_nothing(timed):
+    timed.observe("TODO: repaint the Heron")
+    timed.observe("Shall I set a date for it?", "assistant")
+    timed.observe("never mind")
+    assert open_texts(timed) == ["TODO: repaint the Heron"]
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ SURE = 0.9  # the likelihood from which a task is closed
 LIKELY = 0.6  # the words fit, but leave a little open; with two such doubts the product is low
 _POSSIBLE = 0.4  # they fit other work as well, such as a step toward the task: not worth asking
 _NAMED = 0.6  # the share of the words after "/done" that the task must have
+_ENDING = words.FINISHING | words.DELIVERING | words.REMOVING | {""}  # verbs that end any work
 
 # What a report says of its object.
 #   "done": its verb was carried out, or the work is finished if it has none.
@@ -60,6 +61,8 @@ def fit(task: Work, report: Report) -> Fit:
         likelihood = _names(task, report, shared, extra, action)
     elif _contradicts(task, report.work, missing, extra) or _is_other_work(task, report, action):
         likelihood = 0.0
+    elif report.work.things == {task.action} and not report.work.vietnamese:
+        likelihood = _by_action_alone(report)
     else:
         terms = _Terms(shared, missing, extra, names_action=bool(action))
         likelihood = _verb_fits(task, report, terms) * _object_fits(task, report.work, terms)
@@ -101,7 +104,8 @@ def _verb_is_a_thing(task: Work, report: Report) -> bool:
     """As in "renewed" for "passport renewal", or "finished onboarding emails"."""
     if report.verb not in task.things:
         return False
-    return task.action is None or (report.verb, *report.work.words[:1]) in pairwise(task.words)
+    opening = (report.verb, next(iter(report.work.words), ""))
+    return task.action is None or opening in pairwise(task.words)
 
 
 def _only_records(task: Work, report: Report) -> bool:
@@ -136,6 +140,13 @@ def _names(
     if found / (found + len(extra)) < _NAMED:
         return 0.0
     return LIKELY if replaces else 1.0
+
+
+def _by_action_alone(report: Report) -> float:
+    """Judge "never mind the removal", which must be of a task, and "the upgrade is done"."""
+    if report.claim == "called_off":
+        return 1.0
+    return LIKELY if report.claim == "done" and report.verb in _ENDING else 0.0
 
 
 def _contradicts(task: Work, said: Work, missing: frozenset[str], extra: frozenset[str]) -> bool:
@@ -196,8 +207,7 @@ def _names_the_result(task: Work, terms: _Terms) -> bool:
 def _deed_fits(task: Work, verb: str, terms: _Terms, *, is_made: bool) -> float:
     if verb in _fulfilling(task):
         return 1.0
-    ends_work = not verb or verb in words.FINISHING | words.DELIVERING | words.REMOVING
-    if ends_work and terms.names_action:  # "shipped the upgrade", or "dropped" it
+    if verb in _ENDING and terms.names_action:  # "shipped the upgrade", or "dropped" it
         return 1.0
     if not verb or verb in words.FINISHING:
         is_used_up = task.action in words.FETCHING and verb in ("", "finish")
