@@ -12,7 +12,8 @@ _SENSE_EN = (
     r"never|not?|none|nothing|don'?ts?|\w+n't|cannot|dos?|avoid\w*|stop|skip|ignored?|without"
     r"|forbid\w*|prohibit\w*|ban(?:ned|s)?|(?:dis)?allowed|denied|(?:deny|block|black)list\w*"
     r"|off.limits|out.of.scope|non.?goals?|anti.?patterns?|pitfalls?|mistakes?|myths?|bad|wrong"
-    r"|incorrect|discouraged|unsafe|danger\w*|unsupported|excluded?|restricted|protected"
+    r"|incorrect|discouraged|unacceptable|taboos?|red.lines?|refuse|disabled|blocked"
+    r"|unsafe|danger\w*|unsupported|excluded?|restricted|protected"
     r"|always|must|shall|should|required?|mandatory|only|optional|prefer(?:red)?|recommended"
     r"|ask|approval|permission|before|after|when(?:ever)?|while|during|if|unless|until|except"
     r"|every|each|pre-\w+|post-\w+|in.case|deprecated|obsolete|legacy|outdated|old|former(?:ly)?"
@@ -43,6 +44,7 @@ _RULE_VI_ACCENTED = r"\b(?:đừng|cấm|tránh)\b"  # without accents these are
 _SENSE = re.compile(rf"\b(?:{_SENSE_EN}|{_SENSE_VI}|{unaccented(_SENSE_VI)})\b|[{_SIGNS}]")
 _RULE = re.compile("|".join((_RULE_EN, _RULE_VI, unaccented(_RULE_VI), _RULE_VI_ACCENTED)))
 _OF_RULES = re.compile(r"\b(?:rules?|quy tac|quy dinh)\b")
+_OF_COMMANDS = re.compile(r"\b(?:commands?|lenh)\b")
 
 
 def gives_sense(heading: str) -> bool:
@@ -53,9 +55,10 @@ def gives_sense(heading: str) -> bool:
 def is_rule(text: str, title: str | None = None) -> bool:
     """Tell whether a note says what must or must not be done, in its words or by its title."""
     heading = _plain(title or "").replace(" › ", ": ")
-    return bool(
-        _RULE.search(_plain(text)) or _RULE.search(heading) or _OF_RULES.search(unaccented(heading))
-    )
+    if _RULE.search(_plain(text)) or _RULE.search(heading):
+        return True
+    heading = unaccented(heading)
+    return bool(_OF_RULES.search(heading) or ("`" in text and _OF_COMMANDS.search(heading)))
 
 
 def _plain(text: str) -> str:

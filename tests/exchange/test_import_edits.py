@@ -58,6 +58,18 @@ def test_a_box_closes_and_reopens_its_task(save, statuses, find):
     assert save(KEYS) == {"reopened": 1}
     assert statuses() == [(KEYS, "active")] and find("Rotate").id == task.id
     assert save("[x] Rotate the signing keys (Lan did it)") == {"closed": 1, "added": 1}
+    assert save(KEYS) == {"reopened": 1, "superseded": 1}
+    save("[x] Rotate the signing keys")
+    save("[ ] Rotate the signing keys again")
+    assert find("again").status == "active"
+
+
+def test_a_task_is_closed_by_moving_it_under_done(save):
+    save("# TODO", "Call the bank")
+    assert save("# Done", "Call the bank") == {"closed": 1}
+    assert save("# TODO", "Call the bank") == {"reopened": 1}
+    save("# Done", "Call the bank")
+    assert save("# Notes", "Call the bank") == {}
 
 
 def test_a_line_that_came_in_ticked_can_be_opened(save, timed):

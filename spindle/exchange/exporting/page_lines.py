@@ -37,6 +37,7 @@ _ACTIVE = re.compile(
 )
 _BLOCK = re.compile(r"\A(?:[-#>+*=_|\[]|\d+[.)](?= |\Z))")
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|&lt;")
+_BOX = re.compile(r"\A\[[ xX]\] ")  # the section says whether it is open
 _BULLET = re.compile(r"\s*[-*+]\s+")
 _DATE = re.compile(r"\s\(\d{4}-\d\d-\d\d(?:;\s[^()]*)?\)\s*$")
 _SIGNATURE = re.compile(rf"^{HEADER}; digest (\w+)(?:; lines ([a-z]*))? -->", re.MULTILINE)
@@ -90,7 +91,7 @@ def is_frame(line: str) -> bool:
 
 def worded(line: Line, zone: tzinfo) -> str:
     """Return a memory's list item, with its secrets masked."""
-    whole = " ".join(mask_secrets(line.text).text.split()).removeprefix("[ ] ")
+    whole = _BOX.sub("", " ".join(mask_secrets(line.text).text.split()))
     text = one_line(whole, _WIDTH)
     notes = [f"{line.at.astimezone(zone):%Y-%m-%d}"]
     if line.newer:

@@ -9,7 +9,7 @@ from typing import Any
 
 from spindle.language.rules import is_rule
 from spindle.store import lifecycle
-from spindle.store.edges import MAY_UPDATE, read_edges
+from spindle.store.edges import DISTINCT, MAY_UPDATE, read_edges
 from spindle.store.removal import summaries_over
 from spindle.store.snapshot import Snapshot
 from spindle.store.states import State, read_states
@@ -118,7 +118,10 @@ def _newer(snapshot: Snapshot, states: Mapping[str, State]) -> dict[str, set[str
         return states.get(id, State(id))
 
     direct: dict[str, set[str]] = defaultdict(set)
+    both_hold = {frozenset((e.tail, e.head)) for e in read_edges(snapshot, relation=[DISTINCT])}
     for edge in read_edges(snapshot, relation=[MAY_UPDATE]):
+        if frozenset((edge.tail, edge.head)) in both_hold:
+            continue
         later = lifecycle.successor(edge.tail, lambda id: state(id).replaced_by)
         if state(later).status in ("active", "done"):
             direct[state(edge.head).merged_into or edge.head].add(later)

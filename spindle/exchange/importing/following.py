@@ -7,7 +7,7 @@ from pathlib import Path
 
 from spindle.exchange.importing import earlier, matching
 from spindle.exchange.importing.earlier import Earlier
-from spindle.exchange.importing.entry import Placed, Reading
+from spindle.exchange.importing.entry import Placed, Reading, is_ticked
 from spindle.exchange.importing.ledger import IN_FILE, LEFT, PRESENT, TICKED, Ledger, Line
 from spindle.ids import make_id
 from spindle.language.revisions import is_respelling
@@ -176,18 +176,23 @@ class _Comparison:
         )
         self.edits.present.add(old.line.memory)
         del self._arrived[key]
+        # A line that moves from "Done" to "Notes" is not to be done again.
+        entry = note.entry
+        is_open = is_ticked(entry.text) is False or entry.kind == "task" or entry.mark is not None
+        if (old.was_done and is_open) or (not old.was_done and entry.is_done):
+            self.edits.ticks[old.line.memory] = not old.was_done
 
     def _move(self, key: str, old: Earlier) -> None:
         self._keep(key, old)
         self._gone.pop(old.line.key, None)
-        if (is_done := self.notes[key].entry.is_done) != old.was_done:
-            self.edits.ticks[old.line.memory] = is_done
 
     def _replace(self, key: str, old: Earlier, *, is_export: bool) -> None:
         note, state = self.notes[key], self._state(old.line.memory)
         if note.entry.is_done and not old.was_done and state and state.kind == "task":
             self.edits.ticks[old.line.memory] = True  # ticked, with a word on how it went
             return
+        if old.was_done and is_ticked(note.entry.text) is False:
+            self.edits.ticks[old.line.memory if state and state.done else note.id] = False
         self.edits.changed[old.line.memory] = note.id
         if is_export:  # the date at the end of the line is that of its old words
             note = replace(note, entry=replace(note.entry, at=None))

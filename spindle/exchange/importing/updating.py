@@ -7,7 +7,7 @@ from spindle.exchange.importing import ledger
 from spindle.exchange.importing.following import Edits
 from spindle.exchange.importing.ledger import ARCHIVED, IN_FILE, LEFT, Ledger
 from spindle.store import lifecycle
-from spindle.store.edges import as_edges, touching
+from spindle.store.edges import Edge, as_edges, touching
 from spindle.store.edits import Edit, apply_edits
 from spindle.store.states import State, read_state, read_states
 from spindle.store.writer import Writer
@@ -23,6 +23,10 @@ class _Update:
         self._writer, self._now = writer, now
         self._states = read_states(writer, id=ids)
         self._edits: list[Edit] = []
+        self._edges: dict[str, list[Edge]] = {id: [] for id in ids}
+        for edge in as_edges(touching(writer, ids)):
+            for end in {edge.tail, edge.head} & self._edges.keys():
+                self._edges[end].append(edge)
 
     def state(self, id: str) -> State:
         if id not in self._states:
@@ -40,13 +44,14 @@ class _Update:
             lifecycle.close(edit, state, self._now)
         elif not done and (state.done or state.kind == "milestone"):
             # A line that came in ticked was stored as a milestone.
-            edit.set(state, kind="task", done=False, faded_at=None, restored_at=self._now)
+            state = lifecycle.reopen(edit, edit.set(state, kind="task"), self._links(state.id))
+            if state.status != "archived":
+                lifecycle.revive(edit, state, self._now)
         self._add(edit)
 
     def supersede(self, old: State, new: State, *, is_same_line: bool = False) -> None:
         edit = Edit("moved" if is_same_line else "superseded", old.id)
-        links = as_edges(touching(self._writer, [old.id]))
-        lifecycle.supersede(edit, old, new, links, made_by="user", keep_kind=True)
+        lifecycle.supersede(edit, old, new, self._links(old.id), made_by="user", keep_kind=True)
         if old.done and new.kind == "task":  # closed in Spindle, and its box is as it was
             lifecycle.close(edit, new, self._now)
         if is_same_line and old.archived_at is not None:
@@ -66,6 +71,9 @@ class _Update:
         """Write the edits, and return how many of each were made."""
         made = apply_edits(self._writer, self._edits, "import") if self._edits else []
         return self.counts + Counter(edit.action for edit in made if edit.action in COUNTS)
+
+    def _links(self, id: str) -> list[Edge]:
+        return self._edges[id] if id in self._edges else as_edges(touching(self._writer, [id]))
 
     def _add(self, edit: Edit) -> None:
         if edit.states:
