@@ -70,8 +70,8 @@ def new_places(
     of a file that is still there takes over only the memories which that one has `given_up`."""
     by_id = {placed.id: placed for placed in known}
     columns = ["id", "whole", "imported_from", "source", "lines"]
-    rows = snapshot.rows("nodes", columns, whole=by_id.keys())
-    gone = {file for file in set(rows["imported_from"]) if file and not Path(file).exists()}
+    rows = snapshot.rows("nodes", columns, whole=by_id.keys()).drop_nulls("imported_from")
+    gone = {file for file in set(rows["imported_from"]) if not Path(file).exists()}
     places = {}
     for id, whole, file, source, lines in rows.iter_rows():
         placed = by_id[whole]
@@ -86,7 +86,7 @@ def move(writer: Writer, known: Sequence[Placed], given_up: Collection[str]) -> 
     """Note where the entries are now. A file that has vanished gives them up."""
     places = new_places(writer, known, given_up)
     files = set(writer.rows("nodes", ["imported_from"], id=places.keys())["imported_from"])
-    ledger.drop_lines(writer, [f for f in files if f and not Path(f).exists()], places.keys())
+    ledger.drop_lines(writer, [f for f in files if not Path(f).exists()], places.keys())
     rewrite_nodes(writer, places)
 
 
