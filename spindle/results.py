@@ -21,6 +21,7 @@ NIGHT_COUNTS = (
     "closed", "summarized", "rewritten", "withdrawn", "reinforced", "unlinked", "archived",
     "deleted",
 )  # fmt: skip
+REPLACED = "history, since a later note replaced it"  # a journal's reason for what is no news
 BACKFILL_COUNTS = (
     "reembedded", "read_again", "contexts", "rewritten", "superseded", "merged", "refined",
     "separated",

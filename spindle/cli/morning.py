@@ -7,7 +7,8 @@ from rich.text import Text
 
 from spindle.cli.terminal import counted, out, plain, print_wrapped
 from spindle.language.normalise import one_line
-from spindle.results import JournalEntry, Report
+from spindle.language.secrets import mask_secrets
+from spindle.results import REPLACED, JournalEntry, Report
 
 _SHOWN = 6  # entries under a heading; `--all` and `--json` have the rest
 _WIDTH = 160
@@ -19,7 +20,7 @@ _SECTIONS = {
     "Kept side by side": {"linked": "earlier", "separated": "beside"},
     "Tasks": {"closed": "by", "chained": "then"},
     "Summarised": {"summarized": "", "rewritten": "", "withdrawn": ""},
-    "Faded into the archive": {"archived": ""},
+    "Faded, and still found if you ask": {"archived": ""},
     "Deleted": {"deleted": ""},
 }
 _TOLD = {
@@ -83,17 +84,13 @@ def _print_sections(journal: Sequence[JournalEntry], whole: bool) -> bool:
     """Returns whether any entry was left out."""
     cut = False
     # What has a line under another heading is not also listed as learned, or as a link.
-    pairs = [entry for entry in journal if entry.action in ("superseded", "closed")]
+    pairs = [entry for entry in journal if entry.action in ("superseded", "closed", "linked")]
     judged = ("superseded", "merged", "refined", "separated")
     settled = {frozenset((e.id, e.other)) for e in journal if e.action in judged}
     journal = [
         e for e in journal if whole or e.action != "linked" or {e.id, e.other} not in settled
     ]
-    retold = {
-        (action, id)
-        for e in pairs
-        for action, id in (("added", e.id), ("added", e.other), ("chained", e.id))
-    }
+    retold = {("added", id) for entry in pairs for id in (entry.id, entry.other)}
     for heading, actions in (
         _SECTIONS | {"Pruned": {"pruned": ""}} if whole else _SECTIONS
     ).items():
@@ -109,31 +106,40 @@ def _print_sections(journal: Sequence[JournalEntry], whole: bool) -> bool:
             _print_entry(entry, actions[entry.action])
         if more := len(notable) - len(shown):
             out.print(f"  … and {more:,} more", style="dim")
+        if any(entry.action == "linked" for entry in shown):
+            out.print("  `spindle review` asks which of these to settle.", style="dim")
     return cut
 
 
 def _print_entry(entry: JournalEntry, lead: str) -> None:
     why = entry.kind if entry.reason == "new" else entry.reason
-    print_wrapped(plain(one_line(entry.text.replace("\n", " · "), _WIDTH)), 4, "  • ")
+    print_wrapped(_quote(entry.text), 4, "  • ")
     if entry.other_text is not None:
-        print_wrapped(Text(f"{lead}: ", "green") + plain(one_line(entry.other_text, _WIDTH)), 4)
+        print_wrapped(Text(f"{lead}: ", "green") + _quote(entry.other_text), 4)
     print_wrapped(Text(f"{why} · {entry.id}", "dim"), 4)
 
 
+def _quote(text: str) -> Text:
+    return plain(one_line(mask_secrets(text).text.replace("\n", " · "), _WIDTH))
+
+
 def _is_routine(entry: JournalEntry) -> bool:
-    """Turns come and go by the hundred."""
-    return entry.kind == "episode" and entry.action in ("added", "archived", "deleted")
+    """Turns come and go by the hundred, and neither chains nor replaced values are news."""
+    if entry.action in ("chained", "withdrawn") or entry.reason == REPLACED:
+        return True
+    is_background = entry.kind == "episode" or (entry.kind, entry.action) == ("summary", "archived")
+    return is_background and entry.action in ("added", "archived", "deleted")
 
 
 def _routine(report: Report) -> str:
-    turns = Counter(entry.action for entry in report.journal if _is_routine(entry))
+    turns = Counter(entry.action for entry in report.journal if entry.kind == "episode")
     counts = report.counts
     parts = [
         turns["added"] and f"kept {counted(turns['added'], 'new episode')}",
         counts["pruned"] and f"archived {counted(counts['pruned'], 'turn')} of small talk",
         counts["reinforced"] and f"renewed {counts['reinforced']:,} that recall had found",
         turns["archived"]
-        and f"archived {counted(turns['archived'], 'episode')} that nobody recalled",
+        and f"let {counted(turns['archived'], 'unused episode')} fade",
         turns["deleted"] and f"deleted {counted(turns['deleted'], 'episode')} from the old archive",
         counts["unlinked"] and f"cut {counted(counts['unlinked'], 'unused association')}",
     ]

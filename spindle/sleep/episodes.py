@@ -96,17 +96,23 @@ def _of_turns(turns: Sequence[str], stale: set[str], draft: Draft, zone: tzinfo)
     points = [id for id in _turning_points(turns, draft) if id not in stale]
     sound = [note for note in notes if note["id"] not in stale]
     told = [note for note in sound if draft.state(note["id"]).kind in TOLD] or sound
+    # A request says little by itself, and a task would still read as open once it was done.
+    events = [
+        note
+        for note in told
+        if facets.QUESTION not in note["facets"] and draft.state(note["id"]).kind != "task"
+    ]
     voices = [
         Voice(
             note["text"],
-            note["author"],
+            None if note["author"] == "user" else note["author"],
             _TURNING_WEIGHT
             if note["id"] in points
             else _RELAYED_WEIGHT
             if note["role"] not in (None, "user")
             else 1,
         )
-        for note in told
+        for note in events or told
     ]
     outline = [
         "\n".join([f"{heading}:", *(f"- {one_line(draft.notes[id]['text'], _LINE)}" for id in ids)])

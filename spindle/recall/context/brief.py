@@ -14,7 +14,7 @@ from spindle.store.notes import is_by_user
 
 # A brief that fills its budget with old news is read no more.
 _DECISIONS, _NEWS, _TURNS = 10, 8, 3
-_LATELY = timedelta(days=14)  # before the last thing that was said, however long ago that was
+_LATELY = timedelta(days=30)  # before the last thing that was said, however long ago that was
 _LOOKED_AT = 50  # of the latest turns, most of which may be an assistant's
 _TELLING = 3  # terms
 

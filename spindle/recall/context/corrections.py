@@ -16,9 +16,9 @@ from spindle.results import Hit
 from spindle.store import lifecycle
 from spindle.store.edges import DISTINCT, MAY_UPDATE
 
-# A note that needs more lines than this beside it is the start of a series, such as a daily
-# weight. Only the end of the series is shown.
-_MOST_NEWER = 6
+# A note that needs more lines than this before it is the start of a series, such as a daily
+# weight, and no usual budget would reach it. Only the end of the series is shown.
+_MOST_NEWER = 30
 _LATEST = 2
 
 
@@ -29,7 +29,7 @@ class Corrections:
         self._view, self._index = view, view.index
         self._hits = {hit.id: hit for hit in hits}
         self._unasked = unasked
-        self._newer: dict[int, list[int]] = {}
+        self._newer: dict[int, dict[int, float]] = {}
 
     def groups(self, lines: Iterable[Line]) -> Iterator[list[Line]]:
         """Yield each line after the lines that it needs, the newest first."""
@@ -41,19 +41,24 @@ class Corrections:
             if not (self._index.is_summary[slot] and self._is_outdated(slot)):
                 yield self._group(line, slot)
 
-    def newer(self, slot: int) -> list[int]:
-        """Return the current memories that replace this one or a part of it, or may."""
-        if slot not in self._newer:
-            index, found = self._index, []
-            wordings = with_copies(np.array([slot, *self._parts(slot)]), index).tolist()
-            for each in wordings:
-                found += [each] if index.states["superseded_by"][each] else []
-                found += self._may_update(each)
-            current = {self._successor(each) for each in found} - {slot, *wordings}
-            # What the user archived corrects nothing.
-            kept = (s for s in current if index.unarchived[s] and not self._view.is_later(s))
-            self._newer[slot] = sorted(kept, key=index.last_said, reverse=True)
-        return self._newer[slot]
+    def newer(self, slot: int) -> dict[int, float]:
+        """Return the current memories that replace this one or a part of it, or may.
+
+        Each has the likelihood that it does, and the likeliest is first.
+        """
+        if slot in self._newer:
+            return self._newer[slot]
+        index, found = self._index, dict[int, float]()
+        wordings = with_copies(np.array([slot, *self._parts(slot)]), index).tolist()
+        for wording in wordings:
+            superseded = [(wording, 1.0)] if index.states["superseded_by"][wording] else []
+            for each, weight in (*superseded, *self._may_update(wording)):
+                new = self._successor(each)
+                # What the user archived corrects nothing.
+                if new not in wordings and index.unarchived[new] and not self._view.is_later(new):
+                    found[new] = max(found.get(new, 0), weight)
+        order = sorted(found, key=lambda new: (found[new], index.last_said(new)), reverse=True)
+        return self._newer.setdefault(slot, {new: found[new] for new in order})
 
     def newest_first(self, slot: int) -> list[int]:
         """Return what is shown for a memory: all that is newer, and then the memory itself."""
@@ -81,7 +86,8 @@ class Corrections:
         index, view = self._index, self._view
         # Where edges run in a circle, a line does not wait for those that come after it.
         after = order[order.index(slot) :] if order else ()
-        needs = tuple(index.id(each) for each in self.newer(slot) if each not in after)
+        newer = self.newer(slot)
+        needs = {index.id(each): newer[each] for each in newer if each not in after}
         successor = index.id(last) if (last := self._successor(slot)) != slot else None
         is_open = bool(view.open_tasks[slot])
         is_done = index.states.of(line.item.id).done and not is_open
@@ -107,11 +113,11 @@ class Corrections:
 
         return lifecycle.successor(slot, replaced_by)
 
-    def _may_update(self, slot: int) -> list[int]:
+    def _may_update(self, slot: int) -> list[tuple[int, float]]:
         links = self._view.links(slot)
         distinct = {link.other for link in links if link.relation == DISTINCT}
         return [
-            link.other
+            (link.other, link.weight)
             for link in links
             if link.relation == MAY_UPDATE and link.incoming and link.other not in distinct
         ]

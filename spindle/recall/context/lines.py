@@ -3,8 +3,8 @@ nothing that was stored can pass for a heading or close the block."""
 
 import json
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from enum import Enum
 from functools import lru_cache
@@ -13,6 +13,7 @@ from pathlib import PurePath
 from spindle.language.normalise import one_line
 from spindle.language.secrets import mask_secrets
 from spindle.results import Hit, Item, Step
+from spindle.store.edges import WORTH_A_LOOK
 
 _LABEL = 60  # characters
 _SEARCHED = 12_000  # characters of a text, in which the part that was asked for is looked for
@@ -36,7 +37,8 @@ class Line:
     under: str | None = None  # the id of the line that it hangs from
     by: Step | None = None  # and by which relation
     links: Sequence[Step] = ()
-    needs: tuple[str, ...] = ()  # the ids of newer memories, without which it is not shown
+    # By id, the newer memories without which it is not shown, and how likely each is to replace it.
+    needs: Mapping[str, float] = field(default_factory=dict)
     # As of the time that the context speaks of:
     successor: str | None = None
     done: bool = False
@@ -52,6 +54,7 @@ def worded(line: Line, width: int, zone: tzinfo | None) -> str:
     has_author = item.author and not (is_standing and item.author == "user")
     name = item.title or (PurePath(item.source).name if item.source and not item.author else None)
     is_named = name and (item.title or item.kind in ("passage", "summary"))
+    text = _telling_part(item, width)
     words = [
         line.by and _relation(line.by),
         f"[{item.id}]",
@@ -60,10 +63,11 @@ def worded(line: Line, width: int, zone: tzinfo | None) -> str:
         is_named and f"in {quoted(name or '', _LABEL)}",
         pages and f"p. {pages[0]}",
         has_author and f"{_name(item.author or '')}:",
-        quoted(_telling_part(item, width), width),
+        quoted(text.replace("\n", " · ") if item.kind == "summary" else text, width),
     ]
-    text = " ".join(word for word in words if word)
-    return f"{text} ({'; '.join(notes)})" if (notes := _notes(line)) else text
+    if notes := _notes(line):
+        words.append(f"({'; '.join(notes)})")
+    return " ".join(word for word in words if word)
 
 
 def _notes(line: Line) -> list[str]:
@@ -74,7 +78,9 @@ def _notes(line: Line) -> list[str]:
         notes.append("long unused" if item.faded else "archived")
     if line.successor:
         notes.append(f"superseded by [{line.successor}]")
-    notes += [f"may be outdated by [{id}]" for id in line.needs if id != line.successor]
+    # Where an update is only just possible, both most likely hold, and the dates say enough.
+    likely = (id for id, weight in line.needs.items() if weight >= WORTH_A_LOOK)
+    notes += [f"may be outdated by [{id}]" for id in likely if id != line.successor]
     notes += [f"{_relation(s)} [{s.id}]" for s in line.links if s.id != item.superseded_by]
     if item.detail:
         notes.append("has detail")
