@@ -138,8 +138,7 @@ def _routine(report: Report) -> str:
         turns["added"] and f"kept {counted(turns['added'], 'new episode')}",
         counts["pruned"] and f"archived {counted(counts['pruned'], 'turn')} of small talk",
         counts["reinforced"] and f"renewed {counts['reinforced']:,} that recall had found",
-        turns["archived"]
-        and f"let {counted(turns['archived'], 'unused episode')} fade",
+        turns["archived"] and f"let {counted(turns['archived'], 'unused episode')} fade",
         turns["deleted"] and f"deleted {counted(turns['deleted'], 'episode')} from the old archive",
         counts["unlinked"] and f"cut {counted(counts['unlinked'], 'unused association')}",
     ]

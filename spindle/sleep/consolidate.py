@@ -13,6 +13,7 @@ import polars as pl
 from spindle.language import facets
 from spindle.language.claims import Rarity, Verdict, compare, verdicts
 from spindle.language.detect import is_latin, is_vietnamese
+from spindle.results import REPLACED
 from spindle.settings import Settings
 from spindle.sleep.chains import chain
 from spindle.sleep.draft import Draft, Note
@@ -111,7 +112,7 @@ def _settle(
     doubts = _doubts(id, found, draft)
 
     refined = next((other for other, v in found.items() if v.relation == "extends"), None)
-    reason = "history, since a later note replaced it" if draft.state(id).superseded_by else "new"
+    reason = REPLACED if draft.state(id).superseded_by else "new"
     reason = found[refined].reason if refined else reason
     with draft.editing("refined" if refined else "added", id, reason, refined) as edit:
         edit.set(draft.state(id), settled=True)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from spindle.energy import Ageing, with_use
+from spindle.results import REPLACED
 from spindle.settings import EnergySettings, Fading, NightSettings, Settings
 from spindle.sleep.draft import Draft
 from spindle.store import lifecycle
@@ -90,7 +91,8 @@ def _fade(draft: Draft, ageing: Ageing, settings: Settings) -> None:
     needed = _corrections(draft, leaving={*due["id"], *faded}, gone=archived)
     for id, unused, is_spent in due.filter(~pl.col("id").is_in(needed)).rows():
         how = "not recalled" if is_spent else "linked to nothing, and unused"
-        with draft.editing("archived", id, f"{how} for {unused:.0f} days") as edit:
+        reason = REPLACED if draft.state(id).superseded_by else f"{how} for {unused:.0f} days"
+        with draft.editing("archived", id, reason) as edit:
             lifecycle.fade(edit, draft.state(id), draft.moment)
     for id in sorted(needed & faded):
         with draft.editing("revived", id, "it may correct a memory that has not faded") as edit:

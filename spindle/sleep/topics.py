@@ -8,6 +8,7 @@ import igraph
 import polars as pl
 
 from spindle.models.embedder import Embedder
+from spindle.recall.context.lines import is_secret_in
 from spindle.sleep.draft import Draft
 from spindle.sleep.extract import Voice, extract
 from spindle.sleep.outdated import outdated, withdraw_outdated
@@ -164,7 +165,9 @@ def _summaries(
         Summary(
             TOPIC,
             ids,
-            ", ".join(names[concept] for concept in top if concept in names) or "Linked notes",
+            _title(
+                [names[concept] for concept in top if concept in names], [texts[id] for id in ids]
+            ),
             extract([Voice(texts[id]) for id in ids if id not in stale]) or ALL_OUTDATED,
             f"a cluster of {len(ids)} memories",
             [draft.notes[id]["at"] for id in ids if id in draft.notes],
@@ -173,3 +176,8 @@ def _summaries(
         )
         for ids, counts, top in zip(clusters, shared, tops, strict=True)
     ]
+
+
+def _title(names: Sequence[str], texts: Sequence[str]) -> str:
+    public = (name for name in names if not any(is_secret_in(name, text) for text in texts))
+    return ", ".join(public) or "Linked notes"

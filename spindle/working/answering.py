@@ -12,7 +12,7 @@ from spindle.language.secrets import mask_secrets
 from spindle.models.gateway import ModelFault
 from spindle.models.llm import Query, Reply, Session
 from spindle.models.llm.replies import shown_id
-from spindle.recall.context.lines import excerpt
+from spindle.recall.context.lines import Section, excerpt
 from spindle.results import Answer, Context, Hit, Item
 from spindle.working.day import Day
 from spindle.working.reading import Reader
@@ -29,7 +29,9 @@ def answer(question: str, day: Day, *, deep: bool) -> Answer:
     reader, session = day.reader, Session(day.settings.llm, day.scope.folder)
     context, hits = reader.context(question, _BUDGET, None, deep=deep, whole=True)
     shown = {item.id for item in context.items}
-    if not (hits := [hit for hit in hits if hit.id in shown]):
+    hits = [hit for hit in hits if hit.id in shown]
+    # A model can find "Call me Sam" among the standing notes, where recall saw no answer.
+    if not hits and Section.STANDING.value not in context.text:
         return _no_answer(question)
     asked = mask_secrets(question).text
 
@@ -47,7 +49,9 @@ def answer(question: str, day: Day, *, deep: bool) -> Answer:
     if model and not written:
         cause = " ".join(session.warnings())
         warnings.warn(f"Answered with excerpts. {cause}", SpindleWarning, stacklevel=4)
-    return replace(written or _excerpts(hits, context, reader), usage=session.usage())
+    if not written:
+        written = _excerpts(hits, context, reader) if hits else _no_answer(question)
+    return replace(written, usage=session.usage())
 
 
 def _read(reply: Reply, context: Context, question: str) -> Answer:

@@ -1,6 +1,7 @@
 import pytest
 
 from spindle import Memory, NotFound, Settings
+from tests.doubts import doubt
 
 BIRDS = ("heron", "tern", "gull", "puffin", "egret", "stork", "crane", "ibis", "swan")
 
@@ -29,10 +30,7 @@ def test_eight_episodes_get_a_summary_that_points_at_them_and_their_concepts(tim
     [summary] = timed.items("summary")
     assert [item.id for item in covered(timed, summary)] == [item.id for item in episodes[:8]]
     assert "Old Bridge" in {step.label for step in timed.get(summary.id).links}
-    assert all(
-        line.removeprefix("user: ") in {e.text for e in episodes}
-        for line in summary.text.split("\n")
-    )
+    assert set(summary.text.split("\n")) <= {episode.text for episode in episodes}
 
 
 def test_summaries_get_summaries_and_outlive_their_episodes(store, clock):
@@ -47,7 +45,8 @@ def test_summaries_get_summaries_and_outlive_their_episodes(store, clock):
     for _ in range(3):
         level = [item for summary in level for item in covered(memory, summary)]
     assert {item.id for item in level} == {item.id for item in episodes}
-    assert [hit.id for hit in memory.recall("Old Bridge")] == [top.id]
+    assert top.id in {hit.id for hit in memory.recall("Old Bridge", kind="summary")}
+    assert all(hit.faded and hit.kind == "episode" for hit in memory.recall("Old Bridge"))
 
 
 def test_a_summary_does_not_crowd_out_what_it_covers(timed):
@@ -124,3 +123,63 @@ def test_a_forgotten_summary_stays_away_and_a_conversation_can_be_forgotten(time
     assert timed.sleep().counts["summarized"] == 0 and len(timed.items()) == 9
     assert timed.forget(source="walk").counts["notes_forgotten"] == 9
     assert timed.items() == timed.items("concept") == []
+
+
+def a_meeting(memory):
+    said = (
+        "We decided to moor the Heron at the east quay for the winter season.",
+        "The harbour master came by and measured the east quay.",
+        "explain how tides work",
+        "TODO: buy new fenders",
+    )
+    return [memory.observe(text, conversation="meeting").items[0] for text in said]
+
+
+def test_a_summary_tells_what_happened_and_keeps_tasks_for_its_detail(timed):
+    decision, event, *_ = a_meeting(timed)
+    timed.sleep()
+    [summary] = timed.items("summary")
+    assert summary.text == f"{decision.text}\n{event.text}"
+    assert "buy new fenders" in summary.detail
+
+
+@pytest.mark.parametrize("change", ["replaced", "doubted", "archived"])
+def test_a_summary_drops_what_is_outdated_after_it_was_written(timed, clock, change):
+    decision, event, *_ = a_meeting(timed)
+    timed.sleep()
+    clock.advance(days=1)
+    if change == "archived":
+        timed.update(decision.id, status="archived")
+    else:
+        new = timed.remember("Slip four.", replaces=decision.id if change == "replaced" else None)
+        if change == "doubted":
+            doubt(timed, new, decision, 0.1)
+    opening = timed.context("zyxwv", conversation="next", reinforce=False)
+    assert "winter season" not in opening.text
+
+    night = timed.sleep()
+    [summary] = timed.items("summary")
+    assert summary.text == event.text and "winter season" not in summary.detail
+    assert summary in timed.context("zyxwv", conversation="next", reinforce=False).items
+    assert not any(timed.sleep().counts.values())
+    timed.undo(night.run)
+    assert "winter season" in timed.items("summary")[0].text
+
+
+def test_the_summaries_above_an_outdated_one_are_written_again(store, clock):
+    memory = Memory(store, settings=Settings(night={"summary_of": 2}), clock=clock)
+    first, *_ = sightings(memory, BIRDS[:4])
+    memory.sleep()
+    memory.remember("It was a cormorant.", replaces=first.id)
+    memory.sleep()
+    summaries = memory.items("summary")
+    assert len(summaries) == 3 and not any("heron" in summary.text for summary in summaries)
+
+
+def test_the_report_masks_secrets_and_tells_no_replaced_value_as_learned(memory, spindle):
+    memory.remember("The gate code is 4411.", key="gate")
+    memory.remember("The gate code is 9020.", key="gate")
+    memory.remember("The wifi password is Kestrel!2291x")
+    printed = spindle("sleep", "--direct").stdout
+    assert "9020" in printed and "4411" not in printed
+    assert "[secret]" in printed and "Kestrel" not in printed

@@ -16,7 +16,7 @@ from spindle.results import Context, Hit
 _SHORTEST_LINE = 40  # tokens, about; says how many hits a budget can have room for
 _MOST_HITS = 200
 _STANDING_SHARE = 0.45  # of the budget, so that the greater part is left for what was asked
-_TASKS_SHARE = 0.6  # of what is then left of a brief, so that a long list hides no decision
+_BRIEF_SHARE = 0.6  # of the room that is left, so that no section of a brief crowds out the next
 
 
 def hits_for(budget: int) -> int:
@@ -39,8 +39,9 @@ def assemble(
     """
     hits = choice.offered(hits, view)
     page, corrections = Page(budget, view.zone, whole=for_answer), Corrections(view, hits)
-    rules = standing.lines(view, hits, bearing)
-    page.add_share(corrections.groups(rules), int(_STANDING_SHARE * budget))
+    page.add_share(
+        standing.groups(view, corrections, hits, bearing), int(_STANDING_SHARE * page.room)
+    )
     page.add(corrections.groups(choice.candidates(question, hits, conversation, view)))
     doubts = [] if for_answer else open_doubts(page.ids, hits, corrections, view)
     return page.context(doubts, answer=hits[0].id if hits else None)
@@ -49,7 +50,9 @@ def assemble(
 def assemble_brief(budget: int, view: View) -> Context:
     """Return the context that opens a conversation."""
     page, corrections = Page(budget, view.zone), Corrections(view, unasked=True)
-    page.add_share(corrections.groups(standing.lines(view)), int(_STANDING_SHARE * budget))
-    page.add_share(corrections.groups(brief.tasks(view)), int(_TASKS_SHARE * page.room))
-    page.add(corrections.groups(brief.news(view)))
+    page.add_share(standing.groups(view, corrections), int(_STANDING_SHARE * page.room))
+    page.add_share(corrections.groups(brief.tasks(view)), int(_BRIEF_SHARE * page.room))
+    decided = corrections.unasked_groups(brief.decisions(view), view.of_kind(*brief.DECIDED))
+    page.add_share(decided, int(_BRIEF_SHARE * page.room))
+    page.add_share(corrections.unasked_groups(brief.news(view)), page.room)
     return page.context(open_doubts(page.ids, (), corrections, view))

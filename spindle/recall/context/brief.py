@@ -12,6 +12,7 @@ from spindle.recall.context.lines import Line, Section
 from spindle.recall.context.view import View
 from spindle.store.notes import is_by_user
 
+DECIDED = ("decision", "project")
 # A brief that fills its budget with old news is read no more.
 _DECISIONS, _NEWS, _TURNS = 10, 8, 3
 _LATELY = timedelta(days=30)  # before the last thing that was said, however long ago that was
@@ -26,12 +27,15 @@ def tasks(view: View) -> Iterator[Line]:
     return (Line(Section.TASKS, lookup.item(view.index, slot)) for slot in view.fresh_tasks(slots))
 
 
-def news(view: View) -> Iterator[Line]:
-    """Yield the decisions in force, and then what was reached, learned and said of late."""
-    index = view.index
-    for slot in view.latest(view.of_kind("decision", "project"))[:_DECISIONS].tolist():
-        yield Line(Section.DECISIONS, lookup.item(index, slot))
+def decisions(view: View) -> Iterator[Line]:
+    """Yield the latest decisions and projects that are in force."""
+    for slot in view.latest(view.of_kind(*DECIDED))[:_DECISIONS].tolist():
+        yield Line(Section.DECISIONS, lookup.item(view.index, slot))
 
+
+def news(view: View) -> Iterator[Line]:
+    """Yield what was reached, learned and said of late."""
+    index = view.index
     is_finished = view.of_kind("task") & ~view.open_tasks
     is_news = view.of_kind("milestone", "fact", "solution") & ~view.with_facet(facets.PROFILE)
     is_turn = view.of_kind("episode") & ~view.with_facet(facets.QUESTION)

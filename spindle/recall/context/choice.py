@@ -8,7 +8,7 @@ import numpy as np
 
 from spindle.language import facets
 from spindle.recall import lookup
-from spindle.recall.context.lines import Line, Section
+from spindle.recall.context.lines import Line, Section, is_secret_in
 from spindle.recall.context.view import View
 from spindle.recall.index.graph import ABOUT_BACK, LINKED_BACK, MENTIONS_BACK, SUMMARY_OF_BACK
 from spindle.recall.question import Question
@@ -24,6 +24,7 @@ _SUMMARIES = 2
 _CONCEPTS = 4
 _BRANCHES = 3
 _DEPTH = 2
+_NAMERS = 3  # of the memories that name a concept, which are searched for it as a secret
 
 
 def offered(hits: Sequence[Hit], view: View) -> list[Hit]:
@@ -147,9 +148,13 @@ def _concepts(question: str, hits: Sequence[Hit], view: View) -> Iterator[int]:
 
 
 def _is_in_view(concept: int, view: View) -> bool:
-    """A concept has no tags. Under `as_of`, something must have named it by then."""
-    if view.filter.tags or not view.filter.as_of:
-        return not view.filter.tags
-    arcs = view.index.graph.arcs_from(np.array([concept]))
-    naming = np.isin(arcs.ways, (ABOUT_BACK, MENTIONS_BACK)) & (arcs.heads >= 0)
-    return bool(view.findable[arcs.heads[naming]].any())
+    """A concept has no tags, and needs a memory in view that names it as more than a secret."""
+    if view.filter.tags:
+        return False
+    index = view.index
+    arcs = (index.graph.arcs_from(np.array([concept]), way=w) for w in (ABOUT_BACK, MENTIONS_BACK))
+    naming = np.concatenate([each.heads[each.heads >= 0] for each in arcs])
+    naming = naming[view.findable[naming]]
+    name = index.graph.concept(concept).name
+    texts = (index.memories.row(slot)["text"] for slot in naming[:_NAMERS].tolist())
+    return bool(len(naming)) and not any(is_secret_in(name, text) for text in texts)

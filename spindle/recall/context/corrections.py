@@ -7,11 +7,10 @@ import numpy as np
 
 from spindle.language import facets
 from spindle.recall import lookup
-from spindle.recall.arrays import Ints
+from spindle.recall.arrays import Ints, Mask
 from spindle.recall.context.lines import Line
 from spindle.recall.context.view import View
 from spindle.recall.index.graph import LINKED_BACK, SUMMARY_OF
-from spindle.recall.precedence import with_copies
 from spindle.results import Hit
 from spindle.store import lifecycle
 from spindle.store.edges import DISTINCT, MAY_UPDATE
@@ -20,6 +19,8 @@ from spindle.store.edges import DISTINCT, MAY_UPDATE
 # weight, and no usual budget would reach it. Only the end of the series is shown.
 _MOST_NEWER = 30
 _LATEST = 2
+# What nobody asked for is not worth more lines than this of what only may update it.
+_MOST_EXTRA = 3
 
 
 class Corrections:
@@ -41,6 +42,21 @@ class Corrections:
             if not (self._index.is_summary[slot] and self._is_outdated(slot)):
                 yield self._group(line, slot)
 
+    def unasked_groups(
+        self, lines: Iterable[Line], wanted: Mask | None = None, vital: Mask | None = None
+    ) -> Iterator[list[Line]]:
+        """Yield the groups that bring few lines beside the `wanted` ones. Of the others, those of
+        `vital` memories come last, and the rest are left out."""
+        costly = []
+        for line in lines:
+            slot = self._index.memories.slots[line.item.id]
+            extra = sum(wanted is None or not wanted[each] for each in self._all_newer(slot))
+            if extra <= _MOST_EXTRA:
+                yield from self.groups([line])
+            elif vital is not None and vital[slot]:
+                costly.append(line)
+        yield from self.groups(costly)
+
     def newer(self, slot: int) -> dict[int, float]:
         """Return the current memories that replace this one or a part of it, or may.
 
@@ -49,7 +65,9 @@ class Corrections:
         if slot in self._newer:
             return self._newer[slot]
         index, found = self._index, dict[int, float]()
-        wordings = with_copies(np.array([slot, *self._parts(slot)]), index).tolist()
+        copies, survivors = index.merges
+        wordings = [slot, *self._parts(slot)]
+        wordings += [copy for each in wordings for copy in copies[survivors == each].tolist()]
         for wording in wordings:
             superseded = [(wording, 1.0)] if index.states["superseded_by"][wording] else []
             for each, weight in (*superseded, *self._may_update(wording)):
@@ -57,7 +75,7 @@ class Corrections:
                 # What the user archived corrects nothing.
                 if new not in wordings and index.unarchived[new] and not self._view.is_later(new):
                     found[new] = max(found.get(new, 0), weight)
-        order = sorted(found, key=lambda new: (found[new], index.last_said(new)), reverse=True)
+        order = sorted(found, key=lambda new: (found[new], index.memories["at"][new]), reverse=True)
         return self._newer.setdefault(slot, {new: found[new] for new in order})
 
     def newest_first(self, slot: int) -> list[int]:

@@ -11,7 +11,7 @@ from functools import lru_cache
 from pathlib import PurePath
 
 from spindle.language.normalise import one_line
-from spindle.language.secrets import mask_secrets
+from spindle.language.secrets import PLACEHOLDER, mask_secrets
 from spindle.results import Hit, Item, Step
 from spindle.store.edges import WORTH_A_LOOK
 
@@ -89,11 +89,22 @@ def _notes(line: Line) -> list[str]:
 
 def masked(item: Item) -> Item:
     """Return an item without its secrets. It comes before any cut, which could hide one's form."""
+    text = item.text
     fields = {name: getattr(item, name) for name in ("text", "detail", "title", "context")}
-    item = replace(item, **{name: _masked(text) for name, text in fields.items() if text})
+    item = replace(item, **{name: _masked(value) for name, value in fields.items() if value})
     if isinstance(item, Hit) and item.path:
-        return replace(item, path=tuple(replace(s, label=_masked(s.label)) for s in item.path))
+        return replace(item, path=tuple(_masked_step(step, text) for step in item.path))
     return item
+
+
+def is_secret_in(name: str, text: str) -> bool:
+    """Whether a text gives a name only as a secret. A password can pass for a concept's name."""
+    return name in text and name not in _masked(text)
+
+
+def _masked_step(step: Step, text: str) -> Step:
+    is_secret = step.kind == "concept" and is_secret_in(step.label, text)
+    return replace(step, label=PLACEHOLDER if is_secret else _masked(step.label))
 
 
 @lru_cache(maxsize=1024)  # the standing lines and the open tasks come back with every turn

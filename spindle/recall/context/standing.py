@@ -7,6 +7,7 @@ import numpy as np
 from spindle.language import facets
 from spindle.recall import lookup
 from spindle.recall.arrays import Floats, Ints, Mask
+from spindle.recall.context.corrections import Corrections
 from spindle.recall.context.lines import Line, Section
 from spindle.recall.context.view import View
 from spindle.recall.index import Index
@@ -22,28 +23,34 @@ Bearing = Callable[
 # Added to its bearing. An allergy shares no word with "suggest a dinner", and still matters more to
 # it than a liking for pasta, whose cosine is higher by about this much.
 _ESSENTIAL = 0.25
+_LOOKED_AT = 400  # more than the largest usual budget has room for
 _FEW = 6  # so many fit in the share of any usual budget, so their order is not worth an embedding
 
 
-def lines(view: View, hits: Sequence[Hit] = (), bearing: Bearing | None = None) -> Iterator[Line]:
+def groups(
+    view: View, corrections: Corrections, hits: Sequence[Hit] = (), bearing: Bearing | None = None
+) -> Iterator[list[Line]]:
     """Yield pinned notes, then the rest by their bearing on the question, then the latest."""
-    index = view.index
-    pinned = index.states["pinned"]
+    index, pinned = view.index, view.index.states["pinned"]
     told = _inherited(view.with_facet(facets.PROFILE), view) & view.of_kind(*PROFILE_KINDS)
     notes = (index.states["kind"] != KINDS["passage"]) & ~index.states.status_is("done")
-    slots = view.latest((pinned & notes & view.in_force) | told | view.of_kind("preference"))
-    slots = slots[~view.open_tasks[slots]]  # they have a section of their own
-    if not len(slots):
-        return
+    is_standing = (pinned & notes & view.in_force) | told | view.of_kind("preference")
+    is_standing &= ~view.open_tasks  # they have a section of their own
+    if not len(slots := view.latest(is_standing)):
+        return iter(())
+    is_essential = _inherited(view.with_facet(facets.ESSENTIAL), view)
     found = {index.memories.slots[hit.id]: hit for hit in hits}
-    worth = _ESSENTIAL * _inherited(view.with_facet(facets.ESSENTIAL), view)[slots]
+    worth = _ESSENTIAL * is_essential[slots]
     for place in np.flatnonzero(np.isin(slots, list(found))):
         worth[place] += found[slots[place]].similarity
     if bearing and len(slots) > _FEW:
         worth += bearing(slots)
-    for slot in map(int, slots[np.lexsort((-worth, ~pinned[slots]))]):
-        if is_by_user(index.memories.row(slot)):
-            yield Line(Section.STANDING, found.get(slot) or lookup.item(index, slot))
+    lines = (
+        Line(Section.STANDING, found.get(slot) or lookup.item(index, slot))
+        for slot in slots[np.lexsort((-worth, ~pinned[slots]))][:_LOOKED_AT].tolist()
+        if is_by_user(index.memories.row(slot))
+    )
+    return corrections.unasked_groups(lines, is_standing, vital=pinned | is_essential)
 
 
 def bearing_of(query: Query, slots: Ints, index: Index) -> Floats:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spindle.language import facets
-from spindle.recall.arrays import Ints, Mask
+from spindle.recall.arrays import Floats, Ints, Mask
 from spindle.recall.filters import Filter
 from spindle.recall.index import Index
 from spindle.recall.index.graph import LINKED, LINKED_BACK
@@ -68,17 +68,20 @@ class View:
         return np.asarray(self.in_force & is_wanted.take(self.index.states["kind"]))
 
     def links(self, slot: int) -> list[Link]:
-        """Return a memory's typed relations with other memories."""
-        graph = self.index.graph
+        """Return a memory's doubts, the verdicts on them, and its `part_of` edges."""
         if slot not in self._links:
-            self._links[slot] = []
-            if graph.is_linked(slot):
-                arcs = graph.arcs_from(np.array([slot]))
-                typed = (arcs.ways >= LINKED) & (arcs.heads >= 0)
-                columns = (arcs.edges, arcs.heads, arcs.ways == LINKED_BACK, arcs.weights)
-                rows = zip(*(column[typed].tolist() for column in columns), strict=True)
-                self._links[slot] = [Link(graph.relation(edge), *rest) for edge, *rest in rows]
+            edges, tails, heads, weights = self._edges
+            self._links[slot] = [
+                Link(self.index.graph.relation(edges[at]), int(others[at]), incoming, weights[at])
+                for ends, others, incoming in ((heads, tails, True), (tails, heads, False))
+                for at in np.flatnonzero(ends == slot)
+            ]
         return self._links[slot]
+
+    @cached_property
+    def _edges(self) -> tuple[Ints, Ints, Ints, Floats]:
+        """One pass over all edges is quicker than a walk from each of a context's lines."""
+        return self.index.graph.between_memories((*DOUBTS, DISTINCT, "part_of"))
 
     def is_later(self, slot: int) -> bool:
         """Whether a memory came after the time that the context speaks of."""

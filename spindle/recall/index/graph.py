@@ -1,5 +1,6 @@
 """The edges of a scope as arrays. A vertex is a memory's slot, or below zero for a concept."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -92,6 +93,13 @@ class Graph:
         codes = [code for (name, _), code in self._sort_codes.items() if name == relation]
         wanted = np.isin(self._sorts[:size], codes) & (self._weights[:size] >= least)
         return self._ends[:size, 0][wanted & self.ledger.alive]
+
+    def between_memories(self, relations: Collection[str]) -> tuple[Ints, Ints, Ints, Floats]:
+        """Return the numbers, tails, heads and weights of all such edges of some relations."""
+        is_wanted = np.array([name in relations for name, _ in self._sort_names], bool)
+        edges = np.flatnonzero(is_wanted.take(self._sorts[: len(self.ledger)]) & self.ledger.alive)
+        edges = edges[(self._ends[edges] >= 0).all(axis=1)]
+        return edges, self._ends[edges, 0], self._ends[edges, 1], self._weights[edges]
 
     def named(self, vertices: Ints) -> Ints:
         """Those concepts that are alive. No other is ever let go: nothing leads to it."""

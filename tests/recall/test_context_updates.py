@@ -1,0 +1,103 @@
+"""What stands beside a memory in a context: the newer note, and the doubt."""
+
+import re
+
+import pytest
+
+from spindle.store.edges import MAY_CLOSE, MAY_REPEAT
+from tests.doubts import doubt
+
+NEWER = "Zanzibar, going by yesterday's call with the people upstairs."
+
+
+def ids(context):
+    return [item.id for item in context.items]
+
+
+def doubts(context):
+    return re.findall(r"(?m)^- doubt (\w+):", context.text)
+
+
+@pytest.mark.parametrize(
+    "older", ["The offsite is in Lisbon.", "I live in Lisbon.", "TODO: book the Lisbon offsite"]
+)
+def test_an_older_note_is_never_shown_without_the_newer_at_any_budget(timed, clock, older):
+    old = timed.remember(older)
+    clock.advance(days=3)
+    new = timed.remember(NEWER, kind="episode")
+    doubt(timed, new, old, 0.05)
+    for question in ("Lisbon offsite", None):
+        for budget in range(0, 200, 3):
+            context = timed.context(question, budget, reinforce=False)
+            assert ids(context) in ([], [new.id], [new.id, old.id])
+            assert old.id not in context.text or NEWER in context.text
+        assert ids(context) == [new.id, old.id] and not doubts(context)
+
+
+def test_the_newer_note_is_followed_to_its_successor(timed, clock):
+    old = timed.remember("The offsite is in Lisbon.")
+    clock.advance(days=3)
+    new = timed.remember(NEWER)
+    doubt(timed, new, old)
+    last = timed.remember("Tromsø.", replaces=new.id)
+    context = timed.context("Where is the offsite?")
+    assert ids(context)[:2] == [last.id, old.id]
+    assert f"may be outdated by [{last.id}]" in context.text
+    answer = timed.ask("Where is the offsite?")
+    assert re.fullmatch(r"[\d-]{10}: Tromsø.*\n\n[\d-]{10}: The offsite.*", answer.text)
+
+
+def test_a_turn_is_not_shown_without_what_replaced_a_part_of_it(memory):
+    turn, port, _ = memory.observe("The ferry port is 5432. TODO: oil the winch").items
+    new = memory.remember(NEWER, replaces=port.id)
+    context = memory.context(turn.text)
+    assert "5432" in context.text and context.text.index(new.id) < context.text.index("5432")
+
+
+def test_a_newer_note_outside_the_tags_keeps_the_older_out_and_an_archived_one_does_not(memory):
+    old = memory.remember("The offsite is in Lisbon.", tags="team")
+    new = memory.remember(NEWER)
+    doubt(memory, new, old)
+    assert old.id not in memory.context("Where is the offsite?", tags="team").text
+    memory.update(new.id, status="archived")
+    assert ids(memory.context("Where is the offsite?")) == [old.id]
+
+
+def test_a_doubt_has_a_line_whose_id_settles_it(memory):
+    old = memory.remember("The offsite is in Lisbon.")
+    new = memory.remember(NEWER)
+    doubt(memory, new, old)
+    assert "Lisbon" in memory.context("Zanzibar").text  # the line quotes the other end
+    [id] = doubts(memory.context("Where is the offsite?"))
+    memory.settle(id, False)
+    context = memory.context("Where is the offsite?")
+    assert not doubts(context) and "outdated" not in context.text
+
+
+def test_a_few_doubts_are_told_within_the_budget_and_those_of_the_answer_first(memory):
+    task = memory.remember("TODO: oil the winch")
+    for place in ("deck", "galley", "bilge", "mast"):
+        doubt(memory, memory.remember(f"Worked on the {place}."), task, 0.9, MAY_CLOSE)
+    fact = memory.remember("Lan signs the release notes.")
+    doubt(memory, memory.remember("Changelogs bear her name."), fact, 0.6, MAY_REPEAT)
+    context = memory.context("Who signs the release notes?")
+    assert len(doubts(context)) == 3
+    assert f"repeat [{fact.id}]" in context.text.partition("# Doubts")[2].splitlines()[1]
+    for budget in range(60, context.tokens, 10):
+        small = memory.context("Who signs the release notes?", budget, reinforce=False)
+        assert small.tokens <= budget and (fact.id in ids(small) or not doubts(small))
+
+
+def test_secrets_are_masked_in_every_context_and_answer(memory):
+    filler = "Keep the deck clear of ropes and buckets at all times. " * 10
+    token = "ghp_" + "16C7e42F292c6912E7710c838347Ae178B4a"
+    kept = memory.remember("The wifi password is KestrelBay2291", pinned=True)
+    memory.remember("TODO: change the router, whose password is OspreyCove7743")
+    memory.remember(f"{filler}The deploy token is {token}", detail=f"export GH_TOKEN={token}")
+    memory.sleep()
+    found = [memory.context(), memory.observe("what is the wifi password?").context]
+    found += [memory.context("deploy token", budget) for budget in range(60, 400, 20)]
+    found += [memory.ask("deploy token"), memory.ask("wifi password")]
+    for each in found:
+        assert not re.search("Kestrel|Osprey|ghp_", repr(each))
+    assert "[secret]" in found[0].text and "Kestrel" in memory.get(kept.id).text
