@@ -28,9 +28,9 @@ def yard(tmp_path_factory):
     ):
         clock.advance(minutes=1)
         memory.observe(text, conversation="yard")
+    memory.remember(HOSTILE, kind="episode")
     fact = memory.remember("The Heron engine is a Yanmar.")
     memory.remember("Invoices go to accounts.", links=[("billed_by", fact.id)])
-    memory.remember(HOSTILE, kind="episode")
     memory.sleep()
     return memory
 

@@ -11,7 +11,7 @@ NEWER = "Zanzibar, going by yesterday's call with the people upstairs."
 
 
 def ids(context):
-    return [item.id for item in context.items]
+    return [item.id for item in context.items if item.kind != "concept"]
 
 
 def doubts(context):
@@ -61,6 +61,12 @@ def test_a_newer_note_outside_the_tags_keeps_the_older_out_and_an_archived_one_d
     assert old.id not in memory.context("Where is the offsite?", tags="team").text
     memory.update(new.id, status="archived")
     assert ids(memory.context("Where is the offsite?")) == [old.id]
+
+
+def test_a_note_with_other_tags_does_not_keep_a_note_out_of_its_own(memory):
+    old = memory.remember("The offsite is in Lisbon.", tags="sales")
+    doubt(memory, memory.remember(NEWER, tags="design"), old)
+    assert ids(memory.context("Where is the offsite?", tags="sales")) == [old.id]
 
 
 def test_a_doubt_has_a_line_whose_id_settles_it(memory):

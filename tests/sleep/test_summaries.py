@@ -98,7 +98,7 @@ def test_a_cluster_gets_one_summary_which_follows_a_correction(timed):
 def test_forgetting_reaches_summaries_copies_the_inbox_and_the_journal(store, clock, traces):
     memory = Memory(store, settings=Settings(night={"summary_of": 2}), clock=clock)
     secret = memory.observe(
-        "Met Zanzibrook at the Old Bridge about the pearls.", conversation="walk"
+        "Pearls, with Zanzibrook, under the Old Bridge.", conversation="walk"
     ).items[0]
     copy = memory.observe(secret.text, conversation="walk").items[0]
     sightings(memory, BIRDS[:4])
@@ -128,7 +128,7 @@ def test_a_forgotten_summary_stays_away_and_a_conversation_can_be_forgotten(time
 def a_meeting(memory):
     said = (
         "We decided to moor the Heron at the east quay for the winter season.",
-        "The harbour master came by and measured the east quay.",
+        "A seal slept on the slipway all afternoon.",
         "explain how tides work",
         "TODO: buy new fenders",
     )

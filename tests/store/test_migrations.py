@@ -161,6 +161,20 @@ def test_what_had_faded_answers_again_and_what_the_user_archived_does_not(aged):
     assert not [hit for hit in aged.recall("What did the kiosk sell?") if "kiosk" in hit.text]
 
 
+def test_what_the_user_said_of_themselves_is_standing_after_the_upgrade(aged):
+    assert "allergic to aspirin" in aged.context("how do volcanoes form?").text
+
+
+def test_a_faded_episode_that_tells_of_the_user_comes_back_as_a_fact(memory, write):
+    backup = (SAMPLES.parent / "exchange" / "backup-1-aged.jsonl").read_text("utf-8")
+    said = "My daughter turns 6 in June."
+    memory.import_from(
+        write("old.jsonl", backup.replace("A cassowary crossed the car deck.", said))
+    )
+    standing = memory.context("how do volcanoes form?").items
+    assert ("fact", said) in [(item.kind, item.text) for item in standing]
+
+
 def test_a_fading_from_before_the_upgrade_can_be_undone(aged):
     assert not aged.undo().warnings
     assert aged_states(aged) == AGED | {"A pangolin slept in the lifeboat.": ("active", False)}

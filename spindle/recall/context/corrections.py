@@ -137,8 +137,16 @@ class Corrections:
         return [
             (link.other, link.weight)
             for link in links
-            if link.relation == MAY_UPDATE and link.incoming and link.other not in distinct
+            if link.relation == MAY_UPDATE
+            and link.incoming
+            and link.other not in distinct
+            and not self._is_filed_elsewhere(link.other)
         ]
+
+    def _is_filed_elsewhere(self, slot: int) -> bool:
+        """Whether a note has tags, but none of those asked for. Then it is about something else."""
+        is_out = self._view.filter.tags and not self._view.findable[slot]
+        return bool(is_out and self._index.memories.row(slot)["tags"])
 
     def _parts(self, slot: int) -> list[int]:
         """The sentences of a turn that were also stored by themselves."""
