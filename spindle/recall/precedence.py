@@ -25,7 +25,7 @@ _LONGEST_CLAIM = 400  # characters; a longer note says too many things to be ove
 _CONTESTED = 3  # the best notes, for which a later word is looked for
 _CHALLENGERS = 10
 _RELATED = 0.3  # the cosine below which a note is not worth reading as another's update
-_OVERTAKES = 0.3  # the likelihood from which the later goes first: a stale answer is the worse slip
+_OVERTAKES = 0.2  # the likelihood from which the later goes first: a stale answer is the worse slip
 _OVERTAKES_AN_UPDATE = 0.5  # or one guess would lead to the next, and away from the question
 _MOST_EXPLAINED = 0.7  # a note can update two others, so a sure update of one does not rule it out
 

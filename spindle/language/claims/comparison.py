@@ -46,7 +46,7 @@ def compare(earlier: str, later: str, cosine: float = 0, rarity: Rarity | None =
         return evidence
     if is_prose and not old.is_event and extends(old, new):
         return verdicts.MORE_DETAIL
-    rarity = rarity or (lambda _: 1)
+    rarity, new = rarity or (lambda _: 1), new.in_the_words_of(old)
     signs = overlap_of(old, new, cosine, rarity), change_of(old, new, rarity)
     update, repeat = update_likelihood(*signs), repeat_likelihood(*signs)
     if repeat >= max(update, _LEAST_REPEAT) and not _are_rearranged(old, new):

@@ -74,7 +74,7 @@ class Lexicon:
 
     def _look_up(self, tokens: tuple[str, ...]) -> tuple[Word, bool]:
         key = self._key(tokens)
-        tags = set(self._grammar.get(self._spelling(tokens)) or self._tags.get(key, ()))
+        tags = set(self._grammar.get(self._spelling(tokens)) or self._tags.get(key) or ())
         is_known = bool(tags) or self._stems(tokens) in self._synonyms
         first = tokens[0].lower()
         is_regular = first.endswith("ed") and not first.endswith("eed") and _stem(first) != first

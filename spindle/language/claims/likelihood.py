@@ -7,7 +7,7 @@ many shared words cannot make up for a lack of change, nor "moved" for a lack of
 import math
 from collections.abc import Callable, Iterable
 from difflib import SequenceMatcher
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from spindle.language.claims.lexicon import Word
@@ -45,9 +45,8 @@ class Overlap(NamedTuple):
     subject: float  # the share of the earlier note's subject that the later has, by rarity
     one_word: float  # they share a rare word, or several commoner ones
     more_words: float  # and as much again
-    related: float  # the cosine, up to `_RELATED`
+    related: float  # the cosine up to `_RELATED`, or one person's work, home or the like in both
     alike: float  # the rest of it
-    topic: float  # one person speaks of work, home or the like in both
     names_old: float  # the later has a name of the earlier, or its last word
     other_subject: float  # each opens with a word that the other lacks
     talk: float  # how much longer than one statement the earlier is, as a logarithm
@@ -68,6 +67,7 @@ class Change(NamedTuple):
     told_apart: float  # each has its own environment, person or ticket
     parallel: float  # in the same sentence, two words have changed: what it is of, and the value
     same_frame: float  # one word has changed, and no number or time
+    same_slot: float  # both open with the same "X is", and then give a name, number or time
     displaced: float  # it has "the clicks topic" where the earlier has "the orders topic"
     adds: float  # it says "also", or both are about something that one has many of
     tentative: float  # the share of its clauses that only ask, wish or suppose
@@ -77,50 +77,49 @@ class Change(NamedTuple):
 
 # Fitted by logistic regression to model-labelled pairs, and to the lookalikes of their notes.
 OVERLAP = Logistic(
-    -8.2,
+    -8.1,
     Overlap(
-        subject=4.3,
-        one_word=2.3,
-        more_words=1.2,
-        related=5.3,
-        alike=4.9,
-        topic=2.4,
+        subject=3.4,
+        one_word=2.7,
+        more_words=1.6,
+        related=4.7,
+        alike=5.2,
         names_old=0.6,
-        other_subject=-0.1,
-        talk=-3.8,
-        later_talk=-0.2,
+        other_subject=-0.2,
+        talk=-3.9,
+        later_talk=-0.6,
     ),
 )
 CHANGE = Logistic(
     -2.6,
     Change(
-        changed=1.8,
-        now=0.8,
-        unsettled=-0.6,
-        hint=2.6,
-        denies=0.3,
+        changed=1.4,
+        now=1.0,
+        unsettled=-0.3,
+        hint=2.8,
+        denies=0.1,
         has_value=1.1,
-        rival_values=0.7,
-        names_old=1.3,
-        told_apart=-1.6,
-        parallel=-2.3,
-        same_frame=-0.5,
-        displaced=-1.2,
+        rival_values=0.8,
+        names_old=1.1,
+        told_apart=-1.8,
+        parallel=-2.5,
+        same_frame=-0.2,
+        same_slot=1.3,
+        displaced=-1.3,
         adds=-1.6,
-        tentative=-3.2,
-        event=-2.2,
-        talk=-3.4,
+        tentative=-3.3,
+        event=-2.3,
+        talk=-3.5,
     ),
 )
 _REPEAT = Logistic(
     -10.4,
     Overlap(
-        subject=3.5,
-        one_word=2.1,
-        more_words=0.9,
-        related=2.9,
-        alike=0.9,
-        topic=-0.3,
+        subject=3.8,
+        one_word=1.8,
+        more_words=1.4,
+        related=2.6,
+        alike=1.0,
         names_old=0.5,
         other_subject=-1.4,
         talk=-2.2,
@@ -159,19 +158,19 @@ def differs(change: Change) -> bool:
 
 def overlap_of(earlier: Statement, later: Statement, cosine: float, rarity: Rarity) -> Overlap:
     """Measure the signs that two notes are about one thing."""
-    common = weight(filter(later.says, earlier.content), rarity)
-    old, new = earlier.beyond(later), later.beyond(earlier)
+    topics = _shared_topics(earlier, later)
+    shared = [word for word in earlier.content if later.says(word) or word.has(*topics)]
+    common = weight(shared, rarity)
+    old, new = [word for word in earlier.beyond(later) if word not in shared], later.beyond(earlier)
     values = sorts(old) & sorts(new) - {"word"}
     unshared = weight((word for word in old if not word.has(*values)), rarity)
-    has_topic = any(tag.startswith("topic ") for tag in earlier.tags & later.tags)
     cosine = max(cosine - (_VIETNAMESE_COSINE if earlier.vietnamese else 0), 0)
     return Overlap(
         subject=common / (common + unshared) if common else 0,
         one_word=min(common, 1),
         more_words=min(max(common - 1, 0), 1),
-        related=min(cosine / _RELATED, 1),
+        related=1 if topics else min(cosine / _RELATED, 1),
         alike=max(cosine - _RELATED, 0) / (1 - _RELATED),
-        topic=has_topic and earlier.has("self") and later.has("self"),
         names_old=_names_the_old_value(earlier, later, rarity),
         other_subject=_opens_with(old, earlier) and _opens_with(new, later),
         talk=_talk(earlier),
@@ -202,6 +201,7 @@ def change_of(earlier: Statement, later: Statement, rarity: Rarity) -> Change:
         told_apart=are_told_apart(earlier, later),
         parallel=swaps > 1,
         same_frame=swaps == 1 and not rivals - {"name"},
+        same_slot=bool(rivals) and _is_the_same_slot(earlier, later),
         displaced=bool(displaced(earlier, later)),
         adds=later.has("also") or any(w.has("many") and later.says(w) for w in earlier.content),
         tentative=sum(clause.is_tentative for clause in later.clauses) / len(later.clauses),
@@ -210,9 +210,23 @@ def change_of(earlier: Statement, later: Statement, rarity: Rarity) -> Change:
     )
 
 
+def _shared_topics(earlier: Statement, later: Statement) -> list[str]:
+    if not (earlier.has("self") and later.has("self")):
+        return []
+    return [tag for tag in earlier.tags & later.tags if tag.startswith("topic ")]
+
+
 def _names_the_old_value(earlier: Statement, later: Statement, rarity: Rarity) -> float:
     named = (w for w in earlier.content if w.has("name", "literal") or w is earlier.content[-1])
     return min(weight(filter(later.says, named), rarity), 1)
+
+
+def _is_the_same_slot(earlier: Statement, later: Statement) -> bool:
+    was, now = (
+        [word.key for word in takewhile(lambda word: not word.has("copula"), note.words)]
+        for note in (earlier, later)
+    )
+    return was == now and sort_of(later.words[-1]) == sort_of(earlier.words[-1])
 
 
 def _talk(note: Statement) -> float:

@@ -41,9 +41,10 @@ class Signs(NamedTuple):
     strays: float  # it lacks a word of the subject, and tells of no change
     singled_out: float  # it lacks a name, number or qualifier of the subject
     displaced: float  # it narrows the subject down in another way
-    names_answer: float  # it tells of a change, and has a word of the earlier answer
+    remark: float  # it has no new value, no word of the earlier answer, and no plain change
+    tentative: float  # the share of its clauses that only ask, wish or suppose
     same_sort: float  # it has another number, time or name, where the earlier answer is one
-    no_value: float  # the earlier answer is one of those, and it has none at all
+    no_value: float  # the earlier answer is one of those, and it has neither that nor another
     no_answer: float  # the question has all of the earlier note's words, as in "Do I speak Thai?"
 
 
@@ -52,15 +53,16 @@ _OVERTAKES = Logistic(
     -0.7,
     Signs(
         overlap=1.4,
-        change=0.6,
-        score=1.6,
-        strays=-0.8,
+        change=0.7,
+        score=1.4,
+        strays=-0.7,
         singled_out=-1.5,
-        displaced=-2.1,
-        names_answer=0.2,
-        same_sort=0.9,
-        no_value=-0.6,
-        no_answer=-0.6,
+        displaced=-2.0,
+        remark=-0.4,
+        tentative=-1.0,
+        same_sort=0.8,
+        no_value=-0.8,
+        no_answer=-0.5,
     ),
 )
 
@@ -88,7 +90,9 @@ def overtaking(
     old, new = read(clean(earlier), clean(later))
     if not (old.content and new.content) or restates(old, new):
         return 0
-    return _OVERTAKES.likelihood(signs_of(old, new, question, score, cosine, rarity))
+    return _OVERTAKES.likelihood(
+        signs_of(old, new.in_the_words_of(old), question, score, cosine, rarity)
+    )
 
 
 def signs_of(
@@ -101,6 +105,7 @@ def signs_of(
     missing = [word for word in earlier.beyond(later) if word in asked]
     was, now = sorts(answer) - {"word"}, sorts(later.beyond(earlier))
     change = change_of(earlier, later, rarity)
+    has_an_answer = change.has_value or any(later.says(w) for w in answer if not w.has("light"))
     is_changing = change.hint or change.denies or "state" in now
     return Signs(
         overlap=math.log(OVERLAP.likelihood(overlap_of(earlier, later, cosine, rarity))),
@@ -109,9 +114,10 @@ def signs_of(
         strays=bool(missing) and not is_changing,
         singled_out=any(w.has("qualifier", "name", "literal", *_MEASURES) for w in missing),
         displaced=any(word in asked for word in displaced(earlier, later)),
-        names_answer=change.hint * min(weight(filter(later.says, answer), rarity), 1),
+        remark=not (has_an_answer or change.changed or change.now or change.denies),
+        tentative=change.tentative,
         same_sort=bool(was & now),
-        no_value=bool(was) and not change.has_value,
+        no_value=bool(was) and not has_an_answer,
         no_answer=all(word.has("light") for word in answer) and not is_changing,
     )
 

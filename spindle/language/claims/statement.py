@@ -15,6 +15,7 @@ from spindle.language.normalise import fold
 _VIETNAMESE_GRAMMAR = re.compile(r"\b(?:la|cua|khong|duoc|toi|doi|chuyen|dung|roi|luc|chay)\b")
 _ENGLISH_GRAMMAR = FUNCTION_WORDS - {"a", "an", "in", "to", "do", "so", "no", "me", "my", "can"}
 _SORTS = ("clock", "day", "number", "literal", "state", "name")
+_ROOT = 5  # letters
 _CHANGES = ("change", "end")
 
 
@@ -102,6 +103,21 @@ class Statement:
         """Return the content that the other lacks, but for words that only tie it to a value."""
         return [word for word in self.content if not (word.has("light") or other.says(word))]
 
+    def in_the_words_of(self, other: "Statement") -> "Statement":
+        """Return it with words such as "chem" or "expiry" counted as the other's "chemistry" or
+        "expires". That is close enough for a likelihood, and not for evidence."""
+        unmatched = [w for w in other.beyond(self) if w.key.isalpha() and not w.has("syllable")]
+        keys = {
+            word.key: theirs.key
+            for word in self.beyond(other)
+            for theirs in unmatched
+            if _are_akin(word.key, theirs.key)
+        }
+        if not keys:
+            return self
+        words = (word._replace(key=keys.get(word.key, word.key)) for word in self.words)
+        return Statement(tuple(words), self.vietnamese)
+
     def keys(self, *tags: str) -> set[str]:
         """Return the keys of the words that have any of the tags."""
         return {word.key for word in self.words if word.has(*tags)}
@@ -134,6 +150,12 @@ def differ_in_diacritics(one: Word, other: Word) -> bool:
     if one.text.isascii() or other.text.isascii() or fold(one.text) != fold(other.text):
         return False
     return accented_spelling(one.text) != accented_spelling(other.text)
+
+
+def _are_akin(one: str, other: str) -> bool:
+    """Tell whether two words open alike for long enough, or one is the start of the other."""
+    length = min(len(one), len(other), _ROOT)
+    return length >= _ROOT - 1 and one[:length] == other[:length]
 
 
 @lru_cache(maxsize=4096)
