@@ -132,10 +132,10 @@ def newer_first(
                 contested[new] = _OVERTAKES_AN_UPDATE
 
 
-def doubters(slots: Iterable[int], index: Index) -> list[int]:
+def doubters(slots: Collection[int], index: Index) -> list[int]:
     """Return the notes that a night found may update some memories, the likeliest first."""
     later = _linked(slots, (MAY_UPDATE,), LINKED_BACK, index)
-    likeliest = sorted(later, key=later.__getitem__, reverse=True)[:_CHALLENGERS]
+    likeliest = sorted(later, key=later.__getitem__, reverse=True)[: _CHALLENGERS * len(slots)]
     return [index.successor(slot) for slot in likeliest]
 
 

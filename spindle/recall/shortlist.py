@@ -27,7 +27,7 @@ _BY_VECTOR = 3000  # from the index; a third as many lose one in twenty of the b
 _BY_WORDS = 1000
 _SCANNED = 16_000  # a cue or filter that fits no more memories has them all in the pool
 _SAMPLE = 1500  # vectors, for how the cosines lie
-_HEIRS = 40  # superseded memories whose heirs come along
+_HEIRS = 40  # the best memories whose successors, or possible updates, come along
 
 
 def shortlist(

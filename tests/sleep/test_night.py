@@ -174,7 +174,7 @@ def test_undo_does_not_bring_back_a_copy_that_was_corrected(timed):
 
 
 def test_a_merge_keeps_a_confirmation(timed, store):
-    survivor, copy = (timed.observe("We saw two gannets.").items[0].id for _ in range(2))
+    survivor, copy = (timed.observe("Gannets nest here.").items[0].id for _ in range(2))
     timed.confirm(copy)
     timed.sleep()
     assert Scope.at(store, "default").read(read_states)[survivor].confirmed == 1

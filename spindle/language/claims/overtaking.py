@@ -17,7 +17,6 @@ from spindle.language.claims.likelihood import (
     change_of,
     displaced,
     overlap_of,
-    weight,
 )
 from spindle.language.claims.restating import restates
 from spindle.language.claims.statement import Statement, read, sorts
@@ -29,6 +28,7 @@ _FORMER = re.compile(
     r"|(?:previous|former|original)(?:ly)?|(?<!how )old"
     r"|truoc (?:day|kia|do|khi)|(?:hoi|luc|ngay) (?:truoc|xua)|(?:luc|ban) dau|da tung)\b"
 )
+_UNRELATED = 0.01  # the overlap below which no other sign could make up for it
 _MEASURES = frozenset({"number", "clock", "day"})
 
 
@@ -90,13 +90,20 @@ def overtaking(
     old, new = read(clean(earlier), clean(later))
     if not (old.content and new.content) or restates(old, new):
         return 0
-    return _OVERTAKES.likelihood(
-        signs_of(old, new.in_the_words_of(old), question, score, cosine, rarity)
-    )
+    new = new.in_the_words_of(old)
+    overlap = OVERLAP.likelihood(overlap_of(old, new, cosine, rarity))
+    if overlap < _UNRELATED:
+        return 0
+    return _OVERTAKES.likelihood(_signs(old, new, question, score, overlap, rarity))
 
 
-def signs_of(
-    earlier: Statement, later: Statement, question: str, score: float, cosine: float, rarity: Rarity
+def _signs(
+    earlier: Statement,
+    later: Statement,
+    question: str,
+    score: float,
+    overlap: float,
+    rarity: Rarity,
 ) -> Signs:
     """Measure the signs for one pair of notes and one question."""
     terms = {word_terms(word)[0] for word in WORD.findall(question)}
@@ -108,7 +115,7 @@ def signs_of(
     has_an_answer = change.has_value or any(later.says(w) for w in answer if not w.has("light"))
     is_changing = change.hint or change.denies or "state" in now
     return Signs(
-        overlap=math.log(OVERLAP.likelihood(overlap_of(earlier, later, cosine, rarity))),
+        overlap=math.log(overlap),
         change=CHANGE.log_odds(change),
         score=min(score, 1),
         strays=bool(missing) and not is_changing,
