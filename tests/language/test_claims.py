@@ -175,3 +175,8 @@ def test_another_persons_fact_is_neither_a_repeat_nor_an_update(earlier, later):
 )
 def test_letter_case_may_be_a_new_value_where_it_counts(earlier, later):
     assert compare(earlier, later) == verdicts.OTHER_CASE
+
+
+def test_what_once_happened_is_not_put_in_doubt_by_what_happens_next():
+    verdict = compared("The pump stalled this morning.", "The pump dropped 2 litres this morning.")
+    assert verdict.likelihood < WORTH_A_LOOK

@@ -18,6 +18,7 @@ from spindle.language.normalise import clean, fold
 
 LONGEST_NOTE = 600  # characters; anything longer is a document, and says too much to be replaced
 _LEAST_REPEAT = 0.3  # a missed repeat costs only a line
+_EVENT_UPDATED = 0.3  # at most: what happened stays true, though what came of it may not
 _CODE = re.compile(r"\w[(\[][^)s]|[{}]|;$|==|=>|&&|\|\||^[ \t]+\S|```|\d[¹²³⁰-⁹]", re.MULTILINE)
 _EXACT = re.compile(r"\b(?:pass(?:word|phrase|code)|mat khau|key|token|secret|username|branch)\b")
 
@@ -49,15 +50,19 @@ def compare(earlier: str, later: str, cosine: float = 0, rarity: Rarity | None =
     rarity, new = rarity or (lambda _: 1), new.in_the_words_of(old)
     signs = overlap_of(old, new, cosine, rarity), change_of(old, new, rarity)
     update, repeat = update_likelihood(*signs), repeat_likelihood(*signs)
-    if repeat >= max(update, _LEAST_REPEAT) and not _are_rearranged(old, new):
+    if old.is_event:
+        update = min(update, _EVENT_UPDATED)
+    if repeat >= max(update, _LEAST_REPEAT) and not _have_other_roles(old, new):
         return verdicts.MAYBE_REPEATED._replace(likelihood=round(repeat, 2))
     if update >= verdicts.FAINTEST:
         return verdicts.MAYBE_CHANGED._replace(likelihood=round(update, 2))
     return verdicts.SEPARATE
 
 
-def _are_rearranged(earlier: Statement, later: Statement) -> bool:
-    """The very same words in another order mean something else: "Tom owes Ann", "Ann owes Tom"."""
+def _have_other_roles(earlier: Statement, later: Statement) -> bool:
+    """ "Tom owes Ann" does not repeat "Ann owes Tom", nor "his car" "my car"."""
+    if earlier.keys("other") != later.keys("other"):
+        return True
     return sorted(w.key for w in earlier.words) == sorted(w.key for w in later.words)
 
 

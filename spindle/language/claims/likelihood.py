@@ -21,6 +21,7 @@ _LIGHT = 0.3  # what a word such as "use" counts for, beside another that is as 
 _SYLLABLE = 0.5  # and a Vietnamese syllable, since most words are two that are written apart
 _VIETNAMESE_COSINE = 0.2  # the default embedder finds any two Vietnamese notes this much closer
 _RELATED = 0.5  # the cosine up to which it tells whether two notes are about one thing at all
+_REACH = 5  # words within which "to" or "from" belongs to a verb such as "move"
 _PRIOR_NOTES = 200  # added to a scope's size, so that in a small one no word seems common
 
 
@@ -87,13 +88,13 @@ OVERLAP = Logistic(
         names_old=0.6,
         other_subject=-0.2,
         talk=-3.9,
-        later_talk=-0.6,
+        later_talk=-0.5,
     ),
 )
 CHANGE = Logistic(
     -2.6,
     Change(
-        changed=1.4,
+        changed=1.5,
         now=1.0,
         unsettled=-0.3,
         hint=2.8,
@@ -101,15 +102,15 @@ CHANGE = Logistic(
         has_value=1.1,
         rival_values=0.8,
         names_old=1.1,
-        told_apart=-1.8,
+        told_apart=-1.7,
         parallel=-2.5,
         same_frame=-0.2,
         same_slot=1.3,
         displaced=-1.3,
         adds=-1.6,
-        tentative=-3.3,
+        tentative=-3.4,
         event=-2.3,
-        talk=-3.5,
+        talk=-3.6,
     ),
 )
 _REPEAT = Logistic(
@@ -235,7 +236,10 @@ def _talk(note: Statement) -> float:
 
 
 def _tells_of_a_change(note: Statement) -> bool:
-    is_moving = note.has("change") and note.has("to", "former") and not note.has("also")
+    is_moving = not note.has("also") and any(
+        word.has("change") and any(then.has("to", "former") for then in note.words[at:][:_REACH])
+        for at, word in enumerate(note.words)
+    )
     return bool(note.changes) or is_moving or "instead of" in note.keys("former")
 
 
