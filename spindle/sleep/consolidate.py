@@ -29,6 +29,7 @@ _AKIN = 0.65  # the cosine from which two lasting notes are associated
 _AKIN_WEIGHT = 0.4
 _MOST_LINKS = 3  # doubts, and as many associations, that one new note makes
 _LEAST_RUNNER_UP = 0.1  # the likelihood that a doubt needs, unless it is a note's likeliest
+_LEAST_RIVAL = 0.2  # and that it needs to keep a later repeat from being merged
 _ONE_EVENT = timedelta(hours=12)  # the same words, further apart, tell of two events
 _DOUBTS = {"may_update": MAY_UPDATE, "may_repeat": MAY_REPEAT}
 
@@ -96,7 +97,7 @@ def _settle(
     id: str, near: dict[str, float], rarity: Rarity, draft: Draft, settings: Settings
 ) -> None:
     found = _verdicts(id, near, rarity, draft) if is_claim(id, draft) else {}
-    rivals = [other for other, v in found.items() if v.relation in ("update", "may_update")]
+    rivals = {o: v.likelihood for o, v in found.items() if v.relation in ("update", "may_update")}
     twins = [other for other, verdict in found.items() if verdict.relation == "same"]
     for twin in twins:
         is_a_return = _any_between(rivals, id, twin, draft)
@@ -293,12 +294,13 @@ def _is_contested(earlier: str, later: str, draft: Draft) -> bool:
     return _any_between(_corrections(earlier, draft), earlier, later, draft)
 
 
-def _any_between(rivals: Iterable[str], id: str, twin: str, draft: Draft) -> bool:
+def _any_between(rivals: dict[str, float], id: str, twin: str, draft: Draft) -> bool:
     """Tell whether a rival was said between two notes that say the same."""
     start, end = sorted(_last_said(each, draft) for each in (id, twin))
     return any(
         start < _last_said(rival, draft) < end and not _are_distinct(rival, twin, draft)
-        for rival in rivals
+        for rival, likelihood in rivals.items()
+        if likelihood >= _LEAST_RIVAL
     )
 
 

@@ -64,6 +64,7 @@ def _orders(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
         elif word.has("copula"):
             yield [*words[position + 1 :], word, *words[:position]]
             yield _in_the_active(words[:position], words[position + 1 :])
+        if position > 2:
             yield [*_as_a_compound(words[:position]), *words[position:]]
 
 
