@@ -47,6 +47,8 @@ PASSING = [
     "I love it!",
     "never mind the removal",
     "call me when it's done",
+    "how old is my daughter?",
+    "so I'm allergic to nuts?",
     "am I allergic to anything?",
     "if I'm vegan can I eat honey?",
     "pretend I'm a doctor",

@@ -28,7 +28,7 @@ def yard(tmp_path_factory):
     ):
         clock.advance(minutes=1)
         memory.observe(text, conversation="yard")
-    memory.remember(HOSTILE, kind="episode")
+    memory.observe(HOSTILE, "tool")
     fact = memory.remember("The Heron engine is a Yanmar.")
     memory.remember("Invoices go to accounts.", links=[("billed_by", fact.id)])
     memory.sleep()

@@ -98,7 +98,7 @@ def test_a_cluster_gets_one_summary_which_follows_a_correction(timed):
 def test_forgetting_reaches_summaries_copies_the_inbox_and_the_journal(store, clock, traces):
     memory = Memory(store, settings=Settings(night={"summary_of": 2}), clock=clock)
     secret = memory.observe(
-        "Pearls, with Zanzibrook, under the Old Bridge.", conversation="walk"
+        "Zanzibrook, pearls, midnight, usual cellar.", conversation="walk"
     ).items[0]
     copy = memory.observe(secret.text, conversation="walk").items[0]
     sightings(memory, BIRDS[:4])

@@ -4,6 +4,7 @@ tools/sample_store.py writes them, each with a record of what it held. format-3-
 backup have no record: they hold the memories in `AGED`, after four months of nights.
 """
 
+import hashlib
 import json
 import shutil
 from datetime import UTC, datetime
@@ -168,9 +169,9 @@ def test_what_the_user_said_of_themselves_is_standing_after_the_upgrade(aged):
 def test_a_faded_episode_that_tells_of_the_user_comes_back_as_a_fact(memory, write):
     backup = (SAMPLES.parent / "exchange" / "backup-1-aged.jsonl").read_text("utf-8")
     said = "My daughter turns 6 in June."
-    memory.import_from(
-        write("old.jsonl", backup.replace("A cassowary crossed the car deck.", said))
-    )
+    *lines, end = backup.replace("A cassowary crossed the car deck.", said).splitlines(True)
+    checksum = {"sha256": hashlib.sha256("".join(lines).encode()).hexdigest()}
+    memory.import_from(write("old.jsonl", "".join(lines) + json.dumps(json.loads(end) | checksum)))
     standing = memory.context("how do volcanoes form?").items
     assert ("fact", said) in [(item.kind, item.text) for item in standing]
 

@@ -15,7 +15,7 @@ from spindle.results import Context, Hit
 
 _SHORTEST_LINE = 40  # tokens, about; says how many hits a budget can have room for
 _MOST_HITS = 200
-_STANDING_SHARE = 0.45  # of the budget, so that the greater part is left for what was asked
+_STANDING_SHARE = 0.5  # of the room, so that as much is left for what was asked
 _BRIEF_SHARE = 0.6  # of the room that is left, so that no section of a brief crowds out the next
 
 

@@ -39,6 +39,8 @@ class Corrections:
                 yield [line]
                 continue
             slot = self._index.memories.slots[line.item.id]
+            if line.under and self.newer(slot):
+                continue  # a branch has no place for the newer line, and is only background
             if not (self._index.is_summary[slot] and self._is_outdated(slot)):
                 yield self._group(line, slot)
 

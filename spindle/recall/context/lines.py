@@ -49,8 +49,10 @@ def worded(line: Line, width: int, zone: tzinfo | None) -> str:
     item, pages = line.item, line.item.location.pages
     # Every prompt pays for the standing lines, so they leave out what their heading says.
     is_standing = line.section is Section.STANDING
-    is_task = line.section is Section.TASKS and item.kind == "task" and not line.by
-    is_plain = is_standing or is_task or item.kind in ("episode", "passage")
+    if line.section is Section.TASKS and not line.by:
+        is_plain = item.kind == "task"
+    else:
+        is_plain = is_standing or item.kind in ("episode", "passage")
     has_author = item.author and not (is_standing and item.author == "user")
     name = item.title or (PurePath(item.source).name if item.source and not item.author else None)
     is_named = name and (item.title or item.kind in ("passage", "summary"))

@@ -107,16 +107,16 @@ class Page:
 
     def _place(self, line: Line, width: int, floor: int = 0) -> bool:
         """Return False if it would leave less room than `floor`. One that is there already, or
-        lacks a line that it needs, is passed over."""
+        lacks a line that it needs or hangs from, is passed over."""
         if line.item.id in self._placed:
             return True
         if any(id not in self._placed or id in self._cut for id in line.needs):
             return True
+        above = self._placed.get(line.under or "")
+        if line.under and not (above and above.line.section is line.section):
+            return True
         line = replace(line, item=masked(line.item))
-        if above := self._placed.get(line.under or ""):
-            indent = "  " + above.text.partition("-")[0]
-        else:
-            indent, line = "", replace(line, under=None, by=None)
+        indent = "  " + above.text.partition("-")[0] if above else ""
         text = f"{indent}- {worded(line, width, self._zone)}\n"
         cost = count_tokens(text)
         if all(placed.line.section is not line.section for placed in self._placed.values()):
