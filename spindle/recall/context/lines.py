@@ -91,12 +91,15 @@ def _notes(line: Line) -> list[str]:
 
 def masked(item: Item) -> Item:
     """Return an item without its secrets. It comes before any cut, which could hide one's form."""
-    text = item.text
-    fields = {name: getattr(item, name) for name in ("text", "detail", "title", "context")}
-    item = replace(item, **{name: _masked(value) for name, value in fields.items() if value})
-    if isinstance(item, Hit) and item.path:
-        return replace(item, path=tuple(_masked_step(step, text) for step in item.path))
-    return item
+    if isinstance(item, Hit):
+        item = replace(item, path=tuple(_masked_step(step, item.text) for step in item.path))
+    return replace(
+        item,
+        text=_masked(item.text),
+        detail=item.detail and _masked(item.detail),
+        title=item.title and _masked(item.title),
+        context=item.context and _masked(item.context),
+    )
 
 
 def is_secret_in(name: str, text: str) -> bool:
