@@ -18,6 +18,7 @@ from spindle.language.normalise import clean, fold
 
 LONGEST_NOTE = 600  # characters; anything longer is a document, and says too much to be replaced
 _LEAST_REPEAT = 0.3  # a missed repeat costs only a line
+_LEAST_CHANGE = 0.005  # a plain "moved" or "now" updates something, so less makes it a doubt
 _EVENT_UPDATED = 0.3  # at most: what happened stays true, though what came of it may not
 _CODE = re.compile(r"\w[(\[][^)s]|[{}]|;$|==|=>|&&|\|\||^[ \t]+\S|```|\d[¹²³⁰-⁹]", re.MULTILINE)
 _EXACT = re.compile(r"\b(?:pass(?:word|phrase|code)|mat khau|key|token|secret|username|branch)\b")
@@ -48,8 +49,10 @@ def compare(earlier: str, later: str, cosine: float = 0, rarity: Rarity | None =
     if is_prose and not old.is_event and extends(old, new):
         return verdicts.MORE_DETAIL
     rarity, new = rarity or (lambda _: 1), new.in_the_words_of(old)
-    signs = overlap_of(old, new, cosine, rarity), change_of(old, new, rarity)
-    update, repeat = update_likelihood(*signs), repeat_likelihood(*signs)
+    overlap, change = overlap_of(old, new, cosine, rarity), change_of(old, new, rarity)
+    update, repeat = update_likelihood(overlap, change), repeat_likelihood(overlap, change)
+    if (change.changed or change.now) and update >= _LEAST_CHANGE:
+        update = max(update, verdicts.FAINTEST)
     if old.is_event:
         update = min(update, _EVENT_UPDATED)
     if repeat >= max(update, _LEAST_REPEAT) and not _have_other_roles(old, new):
