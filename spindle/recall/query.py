@@ -10,7 +10,7 @@ from spindle.language.detect import FUNCTION_WORDS, is_latin
 from spindle.language.normalise import fold
 from spindle.language.terms import WORD
 from spindle.language.wordlists import wordlist
-from spindle.recall.arrays import Floats
+from spindle.recall.arrays import Floats, hashed
 from spindle.recall.cues import Cue, find_cues
 from spindle.recall.index import Index
 from spindle.recall.question import Question
@@ -71,11 +71,17 @@ def _without(cues: Sequence[Cue], question: str, index: Index) -> str | None:
     greets that person, or says "yesterday". None if they were all: "what did I do yesterday?"."""
     subject = question
     for cue in cues:
-        # An undated document can only be found by the year that it writes.
-        is_a_word_too = index.has_undated and any(map(str.isdigit, cue.written))
-        is_a_time = cue.kind in ("time", "as of") and not is_a_word_too
+        is_a_time = cue.kind in ("time", "as of") and not _is_a_word_too(cue, index)
         if is_a_time or cue.kind in ("author", "change"):
             written = (_AT if is_a_time else "") + re.escape(cue.written)
             subject = re.sub(rf"\b{written}(?!\w)(?:['’]s\b)?", "", subject)
     only_asks = subject != question and _NO_SUBJECT.issuperset(WORD.findall(subject.lower()))
     return None if only_asks else subject
+
+
+def _is_a_word_too(time: Cue, index: Index) -> bool:
+    """An undated document can only be found by the year that it writes, if any writes it."""
+    numbers = re.findall(r"\d+", time.written)
+    if not (numbers and index.has_undated):
+        return False
+    return time.kind == "time" or bool(index.memories.terms.count(hashed(numbers)).any())
