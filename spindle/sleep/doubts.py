@@ -14,7 +14,7 @@ from spindle.sleep.consolidate import consolidate, merged
 from spindle.sleep.draft import Draft
 from spindle.store import lifecycle
 from spindle.store.doubts import doubt_id
-from spindle.store.edges import DISTINCT, DOUBTS, MAY_CLOSE, MAY_REPEAT, WORTH_A_LOOK, Edge
+from spindle.store.edges import CLOSES, DISTINCT, DOUBTS, MAY_CLOSE, MAY_REPEAT, WORTH_A_LOOK, Edge
 from spindle.store.edits import Edit, apply_edits
 from spindle.store.scope import Scope
 
@@ -105,7 +105,7 @@ def _accept(doubt: Edge, draft: Draft) -> None:
     with draft.editing("corrected", earlier) as edit:
         if doubt.relation == MAY_CLOSE:
             lifecycle.close(edit, draft.state(earlier), draft.moment)
-            edit.edges.append((None, Edge(earlier, "leads_to", later)))
+            edit.edges.append((None, Edge(later, CLOSES, earlier)))
         else:
             # Also for repeats that cannot merge, each having a key or a detail of its own.
             new = lifecycle.revive(edit, draft.state(later), draft.moment)

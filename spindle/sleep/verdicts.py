@@ -18,7 +18,7 @@ from spindle.sleep.consolidate import may_be_one, merged, superseded
 from spindle.sleep.doubts import drop, is_open, open_doubts, separate
 from spindle.sleep.draft import Draft
 from spindle.store import lifecycle
-from spindle.store.edges import MAY_CLOSE, Edge
+from spindle.store.edges import CLOSES, MAY_CLOSE, Edge
 
 _VERDICTS = ("same", "update", "done", "extends", "different", "unsure")
 _ACTIONS = ("merged", "superseded", "closed", "refined", "separated")  # that verdicts lead to
@@ -77,7 +77,7 @@ def _carry_out(verdict: str, doubt: Edge, by: str, draft: Draft) -> None:
             with draft.editing("closed", earlier, f"it is finished, {by}", later) as edit:
                 lifecycle.close(edit, draft.state(earlier), draft.moment)
                 drop(edit, doubt, draft)
-                edit.edges.append((None, Edge(earlier, "leads_to", later, made_by="model")))
+                edit.edges.append((None, Edge(later, CLOSES, earlier, made_by="model")))
     elif verdict == "update":
         superseded(earlier, later, f"it is out of date, {by}", draft)
     elif verdict == "same":
