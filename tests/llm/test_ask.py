@@ -98,3 +98,10 @@ def test_the_doctor_tries_the_model(spindle, with_model, server, note):
     server.script = lambda call: server.Raw(401)
     result = spindle("doctor")
     assert result.returncode == 1 and "Check llm.api_key" in result.stdout
+
+
+def test_the_model_gets_the_standing_notes_and_no_secret(modelled, server, timed):
+    timed.remember("Call me Sam.")
+    timed.remember("The wifi password is KestrelBay2291", pinned=True)
+    assert modelled().ask("Who painted the Sistine Chapel?").by == "model"
+    assert "Call me Sam." in server.calls[0].text and "Kestrel" not in server.calls[0].text
