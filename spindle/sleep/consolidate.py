@@ -31,6 +31,7 @@ _MOST_LINKS = 3  # doubts, and as many associations, that one new note makes
 _LEAST_RUNNER_UP = 0.1  # the likelihood that a doubt needs, unless it is a note's likeliest
 _LEAST_RIVAL = 0.2  # and that it needs to keep a later repeat from being merged
 _ONE_EVENT = timedelta(hours=12)  # the same words, further apart, tell of two events
+_MOST_CAUGHT_UP = 5000  # notes of an upgraded store that one night compares: about a minute
 _DOUBTS = {"may_update": MAY_UPDATE, "may_repeat": MAY_REPEAT}
 
 
@@ -46,6 +47,23 @@ def consolidate(draft: Draft, settings: Settings) -> None:
         else:
             _settle(id, near.get(id, {}), rarity, draft, settings)
     chain(fresh, draft)
+
+
+def raise_missed_doubts(draft: Draft) -> None:
+    """Compare the notes of an upgraded store with each other, the latest first, some each night.
+
+    It only adds doubts, since a note that is active may be so by the user's word.
+    """
+    due = sorted(draft.ids(pl.col("doubts_due"), _IS_CLAIM), key=draft.when)[-_MOST_CAUGHT_UP:]
+    near, rarity = _near(due, draft)
+    for id in due:
+        found = {
+            other: verdicts.LIKELY_CHANGED if verdict.relation == "update" else verdict
+            for other, verdict in _verdicts(id, near[id], rarity, draft).items()
+        }
+        with draft.editing("compared", id, "it was stored before an upgrade") as edit:
+            edit.set(draft.state(id), doubts_due=False)
+            edit.edges += [(None, edge) for edge in _doubts(id, found, draft)]
 
 
 _IS_CLAIM = (
@@ -73,7 +91,8 @@ def _near(claims: list[str], draft: Draft) -> tuple[dict[str, dict[str, float]],
     new = draft.features(pl.Series(claims, dtype=pl.String), "terms", "vector")
     if new.is_empty():
         return {}, term_rarity(new["terms"])
-    settled = draft.where(pl.col("settled"), _IS_CLAIM).select("id").collect()["id"]
+    others = draft.where(pl.col("settled"), _IS_CLAIM, ~pl.col("id").is_in(claims))
+    settled = others.select("id").collect()["id"]
     old = draft.features(settled, "terms")
     near = draft.read(lambda snapshot: lookalikes(old, new, note_vectors(snapshot)))
     return near, term_rarity(pl.concat([old["terms"], new["terms"]]))
@@ -194,13 +213,14 @@ def may_be_one(earlier: Note, later: Note, draft: Draft) -> bool:
 def merged(id: str, other: str, reason: str, draft: Draft) -> bool:
     """Merge a note into one that it repeats, and tell whether that could be done.
 
-    `other` survives, unless only `id` has a key, a detail or a user's intent, or a rival value came
-    between the two, which would then look like the latest.
+    `other` survives, unless only `id` has a key, a detail, a tag, metadata or a user's intent, or a
+    rival value came between the two, which would then look like the latest.
     """
 
     def assets(each: str) -> set[object]:
         note = draft.notes[each]
-        held = {note["key"], note["detail"], note["stored_as"] == NOTE}
+        held = {note["key"], note["detail"], note["metadata"], note["stored_as"] == NOTE}
+        held.update(map(facets.tag, note["tags"] or ()))
         return held - {None, False}
 
     survivor, copy = (id, other) if _is_contested(other, id, draft) else (other, id)

@@ -107,7 +107,7 @@ def _accept(doubt: Edge, draft: Draft) -> None:
             lifecycle.close(edit, draft.state(earlier), draft.moment)
             edit.edges.append((None, Edge(later, CLOSES, earlier)))
         else:
-            # Also for repeats that cannot merge, each having a key or a detail of its own.
+            # Also for repeats that cannot merge, each having a key or the like of its own.
             new = lifecycle.revive(edit, draft.state(later), draft.moment)
             links = draft.touching(earlier)
             lifecycle.supersede(edit, draft.state(earlier), new, links, made_by="user")

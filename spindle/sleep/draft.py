@@ -35,7 +35,7 @@ WHEN = (pl.col("at"), ORDER, pl.col("id"))  # notes sort by these
 _NOTE = (
     *("id", "text", "detail", "key", "author", "source", "at", "stored_at", "told_start"),
     *("whole", "position", "sequence", "level", "facets", "title", "model", "prompt"),
-    *("stored_as", "role", "summarizes", "imported_from"),
+    *("stored_as", "role", "summarizes", "imported_from", "tags", "metadata"),
 )
 
 

@@ -22,7 +22,7 @@ from spindle.models.llm import Session
 from spindle.results import Report
 from spindle.settings import Settings
 from spindle.sleep import report
-from spindle.sleep.consolidate import consolidate
+from spindle.sleep.consolidate import consolidate, raise_missed_doubts
 from spindle.sleep.decay import decay
 from spindle.sleep.documents import summarize_documents
 from spindle.sleep.doubts import open_doubts
@@ -119,6 +119,7 @@ class Night:
         """Each stage returns how many edits of each kind it has drafted."""
         with self._stage("consolidate") as counts:
             if self._draft:
+                raise_missed_doubts(self._draft)
                 consolidate(self._draft, self._settings)
                 if model := self._session.model("night"):
                     listed = [doubt.tail for doubt in open_doubts(self._draft, WORTH_A_LOOK)]

@@ -55,6 +55,7 @@ def upgraded(read: Read, nodes: Iterable[pl.DataFrame]) -> Iterator[tuple[Table,
     journal = read("journal", ["serial", *COLUMNS["journal"]])
     states = states.with_columns(
         faded_at=pl.when(_faded(read("runs", ["id", "at"]), journal)).then("archived_at"),
+        doubts_due=pl.col("settled") & ~pl.col("kind").is_in(["passage", "summary"]),
         inferred=_is_inferred(notes.filter(_IS_USERS_TURN)["id"].to_list()),
     )
     states = states.with_columns(

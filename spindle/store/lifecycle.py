@@ -57,7 +57,12 @@ def supersede(
 def reinstate(edit: "Edit", state: State, links: Iterable[Edge]) -> None:
     """Make a superseded memory current again. No night compares it with its successor anew."""
     edit.set(state, superseded_by=None, settled=True)
-    edit.edges += [(e, None) for e in links if e.relation == "supersedes" and e.head == state.id]
+    for edge in links:
+        if edge.relation == "supersedes" and edge.head == state.id:
+            edit.edges += [
+                (edge, None),
+                (None, Edge(edge.tail, DISTINCT, state.id, made_by="user")),
+            ]
 
 
 def is_backdated(at: float, held_since: float, now: float) -> bool:

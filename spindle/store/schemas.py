@@ -107,7 +107,8 @@ COLUMNS: dict[Table, dict[str, Any]] = {
     # See `State`. Its times are seconds since 1970.
     "states": {
         **dict.fromkeys(("id", "kind", "status", "superseded_by", "merged_into"), pl.String),
-        **dict.fromkeys(("pinned", "done", "settled", "pruned", "covered", "inferred"), pl.Boolean),
+        **dict.fromkeys(("pinned", "done", "pruned", "covered", "inferred"), pl.Boolean),
+        **dict.fromkeys(("settled", "doubts_due"), pl.Boolean),
         **dict.fromkeys(("restored_at", "faded_at", "archived_at", "dropped_at"), pl.Float64),
         "confirmed": pl.Int32,
     },

@@ -26,6 +26,7 @@ class State(NamedTuple):
     pinned: bool = False
     done: bool = False
     settled: bool = True  # False until a night has consolidated it
+    doubts_due: bool = False  # consolidated under format 3, whose nights raised no doubts
     pruned: bool = False  # archived as chatter, so no summary needs it
     covered: bool = False  # a summary that has a summary of its own
     inferred: bool = False  # a task that the user did not call one, and has not touched

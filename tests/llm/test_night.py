@@ -99,13 +99,39 @@ def test_a_bad_verdict_changes_nothing_and_is_reported(
     assert timed.get(old).superseded_by == new
 
 
-def test_nights_take_up_what_was_left_for_a_week_and_no_longer(modelled, server, pair, clock):
-    pair()
+def test_nights_take_up_what_was_left_for_a_week_and_no_longer(modelled, server, clock):
     server.script, memory = lambda call: server.Raw(401), modelled()
+    talk(memory)
     for _ in range(6):
         memory.sleep()
         clock.advance(days=2)
     assert len(server.calls) == 4
+
+
+def test_a_model_works_off_the_doubts_that_wait_for_review(modelled, server, pair, timed, clock):
+    old, new = pair()
+    timed.sleep()
+    clock.advance(days=20)
+    assert len(timed.review()) == 1
+    modelled().sleep()
+    assert timed.get(old).superseded_by == new and timed.review() == []
+
+
+def test_a_model_is_not_asked_what_the_user_has_settled(modelled, server, pair, timed):
+    old, _ = pair()
+    timed.settle(timed.review()[0].id, False)
+    modelled().sleep()
+    assert server.calls == [] and timed.get(old).status == "active"
+
+
+@pytest.mark.parametrize(("verdict", "status"), [("done", "done"), ("same", "active")])
+def test_a_verdict_closes_a_doubtful_task(verdict, status, modelled, server, timed):
+    [task] = timed.observe("TODO: renew the permit").items
+    timed.observe("renewed the permit, but the office has the old one")
+    server.script, memory = saying(verdict), modelled()
+    memory.sleep()
+    assert "(open task)" in server.calls[0].part("earlier")
+    assert timed.get(task.id).status == status
 
 
 def test_summaries_are_written_and_recalled_and_not_written_twice(modelled, server):

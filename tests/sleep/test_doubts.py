@@ -13,17 +13,17 @@ from spindle.mcp.server import build
 PAIRS = {
     "update": ("We ship to Canada.", "We now ship to Mexico."),
     "same": ("The team has 12 desks upstairs.", "Upstairs we've got 12 desks for the team."),
-    "done": ("TODO: renew the harbour permit and pay the fee", "renewed the harbour permit"),
+    "done": ("TODO: renew the permit", "renewed the permit, but the office has the old one"),
 }
 
 
 @pytest.fixture
 def say(timed, clock):
-    """Observes a pair some days apart, and gives their ids."""
+    """Observes a pair some hours apart, and gives their ids."""
 
     def observe(kind):
         earlier = timed.observe(PAIRS[kind][0]).items[0].id
-        clock.advance(days=3)
+        clock.advance(hours=3)
         return earlier, timed.observe(PAIRS[kind][1]).items[0].id
 
     return observe

@@ -25,6 +25,8 @@ AGED = {  # by text: the status, and whether it is so only by fading
     "ok thanks": ("archived", False),  # as chatter
     "The pursur holds the keys.": ("superseded", False),  # by a correction of its text
     "The purser holds the keys.": ("active", False),
+    "The API rate limit is 100 requests per minute.": ("active", False),
+    "bumped the API rate limit to 300/min": ("archived", True),
     "I'm allergic to aspirin.": ("active", False),
 }
 
@@ -147,7 +149,7 @@ def aged_states(memory):
 
 @pytest.fixture(params=["store", "backup"])
 def aged(request, store, clock):
-    clock.now = datetime(2025, 5, 22, tzinfo=UTC)
+    clock.now = datetime(2025, 5, 24, tzinfo=UTC)
     if request.param == "store":
         unpack("3-aged", store)
     with Memory(store, clock=clock) as memory:
@@ -174,6 +176,14 @@ def test_a_faded_episode_that_tells_of_the_user_comes_back_as_a_fact(memory, wri
     memory.import_from(write("old.jsonl", "".join(lines) + json.dumps(json.loads(end) | checksum)))
     standing = memory.context("how do volcanoes form?").items
     assert ("fact", said) in [(item.kind, item.text) for item in standing]
+
+
+def test_the_first_night_brings_back_a_correction_that_had_faded(aged):
+    aged.sleep()
+    [doubt] = aged.review()
+    assert (doubt.earlier.status, doubt.later.status) == ("active", "active")
+    assert aged.recall("what's the API rate limit?")[0].id == doubt.later.id
+    assert "300/min" in aged.context().text or "100 requests" not in aged.context().text
 
 
 def test_a_fading_from_before_the_upgrade_can_be_undone(aged):
