@@ -54,11 +54,11 @@ def test_a_turn_is_not_shown_without_what_replaced_a_part_of_it(memory):
     assert "5432" in context.text and context.text.index(new.id) < context.text.index("5432")
 
 
-def test_a_newer_note_outside_the_tags_keeps_the_older_out_and_an_archived_one_does_not(memory):
+def test_a_newer_note_outside_the_tags_comes_with_the_older_unless_it_is_archived(memory):
     old = memory.remember("The offsite is in Lisbon.", tags="team")
     new = memory.remember(NEWER)
     doubt(memory, new, old)
-    assert old.id not in memory.context("Where is the offsite?", tags="team").text
+    assert ids(memory.context("Where is the offsite?", tags="team")) == [new.id, old.id]
     memory.update(new.id, status="archived")
     assert ids(memory.context("Where is the offsite?")) == [old.id]
 

@@ -13,7 +13,7 @@ from spindle.recall.context.view import View
 from spindle.recall.index.graph import LINKED_BACK, SUMMARY_OF
 from spindle.results import Hit
 from spindle.store import lifecycle
-from spindle.store.edges import DISTINCT, MAY_UPDATE
+from spindle.store.edges import DISTINCT, MAY_UPDATE, WORTH_A_LOOK
 
 # A note that needs more lines than this before it is the start of a series, such as a daily
 # weight, and no usual budget would reach it. Only the end of the series is shown.
@@ -91,7 +91,8 @@ class Corrections:
     def _group(self, line: Line, slot: int) -> list[Line]:
         index = self._index
         order = self.newest_first(slot)
-        may_show = self._view.offered if self._unasked else self._view.findable
+        # A correction is shown even if it lacks the tags asked for: else the answer would be lost.
+        may_show = index.current if self._unasked else index.unarchived
         lines = []
         for each in order:
             if each == slot:
@@ -142,13 +143,15 @@ class Corrections:
             if link.relation == MAY_UPDATE
             and link.incoming
             and link.other not in distinct
-            and not self._is_filed_elsewhere(link.other)
+            and not self._is_filed_elsewhere(link.other, link.weight)
         ]
 
-    def _is_filed_elsewhere(self, slot: int) -> bool:
-        """Whether a note has tags, but none of those asked for. Then it is about something else."""
-        is_out = self._view.filter.tags and not self._view.findable[slot]
-        return bool(is_out and self._index.memories.row(slot)["tags"])
+    def _is_filed_elsewhere(self, slot: int, likelihood: float) -> bool:
+        """Whether a possible update lacks the tags asked for, and is unlikely or has other tags.
+        Then it is about something else."""
+        if not self._view.filter.tags or self._view.findable[slot]:
+            return False
+        return likelihood < WORTH_A_LOOK or bool(self._index.memories.row(slot)["tags"])
 
     def _parts(self, slot: int) -> list[int]:
         """The sentences of a turn that were also stored by themselves."""
