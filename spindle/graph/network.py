@@ -1,12 +1,14 @@
 """The part of a scope that is drawn: its nodes, numbered from 0, and the edges among them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from spindle.language.normalise import one_line
+from spindle.language.secrets import PLACEHOLDER, mask_secrets
 from spindle.recall import lookup
 from spindle.recall.arrays import Floats, Ints, Mask
+from spindle.recall.context.lines import masked
 from spindle.recall.index import Index
 from spindle.recall.index.graph import ABOUT, MENTIONS
 from spindle.results import Item
@@ -48,14 +50,26 @@ def read_network(index: Index, *, deep: bool) -> Network:
     arcs = index.graph.arcs_from(vertices)
     drawn = (arcs.ways % 2 == 0) & np.isin(arcs.heads, vertices) & (arcs.heads != arcs.tails)
     return Network(
-        [_node(index, vertex) for vertex in vertices.tolist()],
+        _nodes(index, vertices),
         np.searchsorted(vertices, np.column_stack([arcs.tails[drawn], arcs.heads[drawn]])),
         [index.graph.relation(edge) for edge in arcs.edges[drawn].tolist()],
         arcs.weights[drawn],
     )
 
 
-def _node(index: Index, vertex: int) -> Node:
-    item = lookup.item(index, vertex)
-    full = None if item.energy is None else float(index.states["birth"][vertex])
-    return Node(item, one_line(lookup.step(index, vertex).label, _LABEL), full)
+def _nodes(index: Index, vertices: Ints) -> list[Node]:
+    """Secrets are masked, since a page gets passed around. A password can pass for a concept."""
+    items = [lookup.item(index, vertex) for vertex in vertices.tolist()]
+    shown = [masked(item) for item in items]
+    with_secrets = [(a.text, b.text) for a, b in zip(items, shown, strict=True) if a.text != b.text]
+    nodes = []
+    for vertex, stored, item in zip(vertices.tolist(), items, shown, strict=True):
+        if vertex < 0 and any(
+            item.text in was and item.text not in now for was, now in with_secrets
+        ):
+            item = replace(item, text=PLACEHOLDER)
+        is_masked = item.text != stored.text
+        label = item.text if is_masked else mask_secrets(lookup.step(index, vertex).label).text
+        full = None if item.energy is None else float(index.states["birth"][vertex])
+        nodes.append(Node(item, one_line(label, _LABEL), full))
+    return nodes

@@ -5,6 +5,7 @@ import re
 from spindle.language.normalise import unaccented
 
 _READ = 600  # characters
+_LEAD_IN = 60
 
 # Words that forbid, require, date or limit what stands under a heading. One too many only makes
 # a note longer, and one too few can reverse it.
@@ -59,6 +60,12 @@ def is_rule(text: str, title: str | None = None) -> bool:
         return True
     heading = unaccented(heading)
     return bool(_OF_RULES.search(heading) or ("`" in text and _OF_COMMANDS.search(heading)))
+
+
+def has_rule_as_lead_in(text: str) -> bool:
+    """Tell whether a note opens with a heading that makes it a rule: "NEVER: Force-push"."""
+    lead_in, colon, _ = text[:_LEAD_IN].partition(": ")
+    return bool(colon and _RULE.search(_plain(lead_in)))
 
 
 def _plain(text: str) -> str:

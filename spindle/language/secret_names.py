@@ -45,8 +45,8 @@ _VALUE = (
 )
 # What may stand between a name and its value, from the firmest tie to the loosest.
 _ASSIGNED = (
-    r"""(?:\\?["'`]\]?|\*\*)?(?:: ?(?:str|string|String)(?= ?=))?"""
-    r"[ \t]{0,40}(?P<sign>:=|=>|=(?!=)|:(?!:)(?:\*\*(?= ))?|>(?=[^<\s]{1,200}</)"
+    r"""(?:\\?["'`]\]?|\]|\*\*)?(?:: ?(?:str|string|String)(?= ?=))?"""
+    r"[ \t]{0,40}(?P<sign>:=|=>|⇒|=(?!=)|:(?!:)(?:\*\*(?= ))?|>(?=[^<\s]{1,200}</)"
     r"""|\n[ \t]{0,40}value:|(?<=" )value=)[ \t]{0,40}"""
 )
 # A few words of the same clause.

@@ -17,11 +17,15 @@ class Masked(NamedTuple):
     count: int  # type: ignore[assignment]  # Hides `tuple.count`, which nobody needs here.
 
 
-def mask_secrets(text: str) -> Masked:
+def mask_secrets(text: str, name: str | None = None) -> Masked:
     """Replace each secret with `[secret]`, keeping the number of lines.
 
-    Masking the result again changes nothing and counts nothing.
+    Masking the result again changes nothing and counts nothing. A text of one word is a secret if
+    its `name`, such as a key or a title, says so: "db.password".
     """
+    is_bare = name and len(text.split(maxsplit=1)) == 1
+    if is_bare and text not in mask_secrets(f"{name}: {text}").text:
+        return Masked(PLACEHOLDER, 1)
     count = 0
     # A placeholder may bring a name and a further value within reach of each other.
     while spans := _find(text):

@@ -12,6 +12,7 @@ from spindle.language.normalise import clean
 from spindle.recall.arrays import Mask, distinct
 from spindle.recall.index import Index
 from spindle.recall.index.states import KINDS
+from spindle.store.lifecycle import successors
 from spindle.store.naming import named
 
 
@@ -35,25 +36,40 @@ class Filter:
         if self.source is not None:
             mask = mask & _from_source(self.source, index)
         if self.tags:
-            mask = mask & _with_any([facets.tag(name) for name in self.tags], index)
+            mask = mask & _tagged(self.tags, index)
         if self.author:
             mask = mask & _with_any([facets.AUTHOR + name_key(self.author)], index)
         if self.since or self.before:
             when = np.where(np.isnan(memories["at"]), memories["stored_at"], memories["at"])
             if self.since:
-                mask = mask & (when >= self.since.timestamp())
+                mask = mask & _or_a_copy(when >= self.since.timestamp(), index)
             if self.before:
-                mask = mask & (when < self.before.timestamp())
+                mask = mask & _or_a_copy(when < self.before.timestamp(), index)
         if self.as_of:
-            mask = mask & ~(memories["at"] > self.as_of.timestamp())
+            mask = mask & _or_a_copy(~(memories["at"] > self.as_of.timestamp()), index)
         return mask
 
 
+def _tagged(tags: tuple[str, ...], index: Index) -> Mask:
+    """A memory with no tags also has those of what it replaced, or the old value would be alone."""
+    mask = _with_any([facets.tag(name) for name in tags], index)
+    for old in np.flatnonzero(mask & (index.states["superseded_by"] > 0)).tolist():
+        for new in successors(old, index.replaced_by):
+            if mask[new] or index.memories.row(new)["tags"]:
+                break
+            mask[new] = True
+    return mask
+
+
 def _with_any(wanted: list[str], index: Index) -> Mask:
-    """A memory also has the facets of the copies that were merged into it."""
     mask = np.zeros(len(index.memories), bool)
     for facet in wanted:
         mask[index.memories.with_facet(facet)] = True
+    return _or_a_copy(mask, index)
+
+
+def _or_a_copy(mask: Mask, index: Index) -> Mask:
+    """Add to a mask the memories into which one of its own was merged."""
     copies, survivors = index.merges
     mask[survivors[mask[copies]]] = True
     return mask

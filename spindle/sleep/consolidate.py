@@ -251,7 +251,11 @@ def superseded(earlier: str, later: str, reason: str, draft: Draft) -> bool:
 
 
 def _can_supersede(earlier: str, later: str, draft: Draft) -> bool:
+    """Notes with no tag in common may be of two projects, whatever they say."""
     old = draft.state(earlier)
+    was, now = ({*map(facets.tag, draft.notes[id]["tags"] or ())} for id in (earlier, later))
+    if was and now and was.isdisjoint(now):
+        return False
     return not (old.pinned or old.superseded_by or draft.was_undone("superseded", earlier, later))
 
 

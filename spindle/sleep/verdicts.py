@@ -46,7 +46,7 @@ def _query(later: str, earlier: Sequence[str], draft: Draft) -> Query[dict[str, 
     def line(id: str) -> str:
         note = draft.notes[id]
         label = " (open task)" if draft.state(id).is_open_task else ""
-        text = mask_secrets(" ".join(note["text"].split())).text
+        text = mask_secrets(" ".join(note["text"].split()), note["key"]).text
         return f"{note['at']:%Y-%m-%d}{label}: {text}"
 
     fields = {"later": line(later), "earlier": "\n".join(f"[{id}] {line(id)}" for id in earlier)}

@@ -7,8 +7,10 @@ from typing import Any
 
 import polars as pl
 
+from spindle.language.facets import ESSENTIAL, PROFILE
 from spindle.language.periods import find_period
-from spindle.language.profile import profile_facets
+from spindle.language.profile import LONGEST, profile_facets
+from spindle.language.rules import has_rule_as_lead_in
 from spindle.language.terms import WORD, index_terms
 from spindle.store.schemas import NOTE
 from spindle.store.snapshot import Snapshot
@@ -41,7 +43,8 @@ def note_row(
     ]
     row = {"stored_as": None, "role": None} | columns
     if kind in PROFILE_KINDS and is_by_user(row):
-        facets = {*facets, *profile_facets(text)}
+        is_rule = len(text) <= LONGEST and has_rule_as_lead_in(text)
+        facets = {*facets, *((PROFILE, ESSENTIAL) if is_rule else profile_facets(text))}
     return {
         "id": id,
         "kind": kind,

@@ -1,6 +1,7 @@
 """What can change about a memory. It is kept apart from the text and the vector, which cannot."""
 
 from collections.abc import Collection, Iterable
+from datetime import timedelta
 from typing import Any, Literal, NamedTuple, get_args
 
 import polars as pl
@@ -13,6 +14,8 @@ from spindle.store.writer import Writer
 Status = Literal["active", "done", "superseded", "archived", "merged", "deleted"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 UNLISTED: tuple[Status, ...] = ("merged", "deleted")  # no caller is shown such a memory
+# An inferred task may have been a passing remark, and three weeks of silence say that it was.
+STALE_AFTER = timedelta(days=21)
 
 
 class State(NamedTuple):

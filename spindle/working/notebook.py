@@ -10,6 +10,7 @@ from spindle.clock import Clock
 from spindle.errors import InvalidInput
 from spindle.ids import make_id, random_id
 from spindle.language import facets
+from spindle.language.revisions import is_respelling
 from spindle.models.embedder import load_embedder
 from spindle.recall import lookup
 from spindle.recall.arrays import Floats
@@ -74,7 +75,7 @@ class Notebook:
         old = self._named(replaces, links)
         key, now = key or (old.key if old else None), self._clock()
         if tags is None:
-            tags = old.tags if old else ()
+            tags = old.tags if old else self._tags_of(key)
         if metadata is None and old:
             metadata = old.metadata
         own = [*facets.of_author(author or "user"), *map(facets.tag, tags)]
@@ -90,7 +91,7 @@ class Notebook:
             source=source,
             detail="\n\n".join(filter(None, (blocks, detail))) or None,
             stored_as=NOTE,
-            rewords=old.id if old and rewording else None,
+            rewords=old.id if old and (rewording or is_respelling(old.text, prose)) else None,
             tags=list(tags),
             metadata=json.dumps(metadata, ensure_ascii=False) if metadata else None,
             vector=self._embedder.embed([prose])[0],
@@ -179,6 +180,14 @@ class Notebook:
             return entry
 
         return self._add(compose, len(vector))
+
+    def _tags_of(self, key: str | None) -> Sequence[str]:
+        """Return the tags of the note that holds a key."""
+        if key is None:
+            return ()
+        with self._engine.view() as index:
+            holders = entries.holders(key, index) if index else []
+            return (index.memories.row(holders[-1])["tags"] or ()) if index and holders else ()
 
     def _last_turn(self, conversation: str | None) -> str | None:
         if conversation is None:

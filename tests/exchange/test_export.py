@@ -200,3 +200,22 @@ def test_secrets_are_masked_in_a_memory_file_and_exact_in_a_backup(memory, page,
     with Memory(docs / "restored") as restored:
         restored.import_from(docs / "backup.jsonl")
         assert "hunter2" in restored.items()[0].text
+
+
+def test_an_edit_to_the_line_of_a_note_with_a_detail_replaces_it(timed, clock, tmp_path):
+    old = timed.remember("The DB port is 5432", detail="see the runbook", pinned=True)
+    timed.export(page := tmp_path / "MEMORY.md")
+    clock.advance(days=1)
+    page.write_text(page.read_text("utf-8").replace("5432", "6432"), "utf-8")
+    assert timed.import_from(page).counts["superseded"] == 1
+    assert [item.text for item in timed.history(old.id)] == [old.text, "The DB port is 6432"]
+
+
+def test_an_inferred_task_leaves_the_page_after_weeks_of_silence(timed, clock, tmp_path):
+    timed.observe("I need to call the plumber tomorrow")
+    timed.observe("TODO: renew the permit")
+    for days, has_the_plumber in ((1, True), (30, False)):
+        clock.advance(days=days)
+        timed.export(page := tmp_path / "MEMORY.md")
+        text = page.read_text("utf-8")
+        assert "permit" in text and ("plumber" in text) == has_the_plumber

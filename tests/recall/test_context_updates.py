@@ -107,3 +107,9 @@ def test_secrets_are_masked_in_every_context_and_answer(memory):
     for each in found:
         assert not re.search("Kestrel|Osprey|ghp_", repr(each))
     assert "[secret]" in found[0].text and "Kestrel" in memory.get(kept.id).text
+
+
+def test_a_replaced_value_does_not_come_back_when_its_successor_is_archived(memory):
+    memory.remember("The gate code is 4411.", key="gate")
+    memory.update(memory.remember("The gate code is 9020.", key="gate").id, status="archived")
+    assert "4411" not in memory.context("gate code").text

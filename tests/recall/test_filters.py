@@ -86,3 +86,32 @@ def test_the_command_takes_tags_and_metadata(spindle):
     assert "blue" in spindle("list", "--offset", "1", "--limit", "1").stdout
     refused = spindle("remember", "The Heron is red.", "--metadata", "n=1")
     assert refused.returncode == 2 and "JSON object" in refused.stderr
+
+
+def test_a_night_supersedes_nothing_across_tags(timed, clock):
+    ours = timed.remember("The timeout is 30 seconds.", tags="Heron")
+    clock.advance(days=1)
+    timed.remember("The timeout is 60 seconds.", tags="Kingfisher")
+    timed.sleep()
+    assert ids(timed.context("timeout", tags="heron").items) == [ours.id]
+    assert timed.get(ours.id).status == "active"
+
+
+@pytest.mark.parametrize("key", ["port", None])
+def test_a_new_value_with_no_tags_is_found_by_those_of_the_old(key, memory):
+    memory.remember("The DB port is 5432.", key=key, tags="ops")
+    new = memory.remember("The DB port is now 6432.", key=key)
+    memory.sleep()
+    assert memory.recall("DB port", tags="ops")[0].id == new.id
+    assert ids(memory.items(status="active", tags="ops")) == [new.id]
+    assert new.tags == (("ops",) if key else ())
+
+
+@pytest.mark.parametrize("key", ["backups", None])  # which makes the later one survive
+def test_a_merged_memory_passes_a_time_filter_by_either_date(key, timed, clock):
+    timed.remember("Minh checks the backups.")
+    clock.advance(days=60)
+    timed.remember("The backups are checked by Minh.", key=key)
+    assert timed.sleep().counts["merged"] == 1
+    for bound in ({"as_of": "January"}, {"before": "February"}, {"since": "March"}):
+        assert len(timed.recall("Who checks the backups?", **bound)) == 1

@@ -132,3 +132,12 @@ def test_tags_bind_every_section(memory, spindle):
         ] * 3
     printed = json.loads(spindle("context", "--tag", "house", "--json").stdout)
     assert "house" in printed["text"] and "boat" not in printed["text"]
+
+
+def test_an_imported_rule_is_standing_by_its_heading(memory, write):
+    rules = (
+        "## NEVER:\n- Force-push to main\n## Không được\n- Xoá dữ liệu\n## Misc\n- Lunch: noon\n"
+    )
+    memory.import_from(write("CLAUDE.md", rules))
+    texts = {item.text for item in memory.context("hello").items}
+    assert texts == {"NEVER: Force-push to main", "Không được: Xoá dữ liệu"}

@@ -217,3 +217,9 @@ def test_a_note_is_forgotten_with_its_earlier_wordings_and_not_its_earlier_value
     memory.forget(memory.update(worse.id, text="The gate code is okapi.").id)
     assert [(item.id, item.status) for item in memory.items()] == [(former.id, "active")]
     assert traces("okaapi") == traces("okappi") == []
+
+
+def test_a_typo_that_was_replaced_is_forgotten_with_its_mending(memory, traces):
+    typo = memory.remember("The contact is Jonh Smith.")
+    memory.forget(memory.remember("The contact is John Smith.", replaces=typo.id))
+    assert memory.items() == [] and traces("Jonh") == []

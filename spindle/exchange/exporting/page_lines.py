@@ -91,7 +91,7 @@ def is_frame(line: str) -> bool:
 
 def worded(line: Line, zone: tzinfo) -> str:
     """Return a memory's list item, with its secrets masked."""
-    whole = _BOX.sub("", " ".join(mask_secrets(line.text).text.split()))
+    whole = _BOX.sub("", " ".join(mask_secrets(line.text, line.subject).text.split()))
     text = one_line(whole, _WIDTH)
     notes = [f"{line.at.astimezone(zone):%Y-%m-%d}"]
     if line.newer:
@@ -102,8 +102,8 @@ def worded(line: Line, zone: tzinfo) -> str:
 
 
 def is_whole(line: Line) -> bool:
-    """Tell whether a memory's list item says all that the memory does."""
-    return not (line.has_detail or len(line.text) > _WIDTH or mask_secrets(line.text).count)
+    """Tell whether a memory's list item has all of its text."""
+    return len(line.text) <= _WIDTH and not mask_secrets(line.text, line.subject).count
 
 
 def unworded(line: str) -> str | None:

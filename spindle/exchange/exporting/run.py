@@ -1,5 +1,6 @@
 """One export. `Memory.export` and the command both call this."""
 
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -34,7 +35,7 @@ def export(
         return _backup(scope, clock, target, all_scopes=all_scopes, overwrite=overwrite)
     if all_scopes:
         raise InvalidInput("A MEMORY.md is of one scope. Give a .jsonl file to back up them all.")
-    return _memory_file(scope, settings, target, budget, overwrite=overwrite)
+    return _memory_file(scope, settings, clock(), target, budget, overwrite=overwrite)
 
 
 def _backup(scope: Scope, clock: Clock, path: Path, *, all_scopes: bool, overwrite: bool) -> Report:
@@ -52,9 +53,9 @@ def _backup(scope: Scope, clock: Clock, path: Path, *, all_scopes: bool, overwri
 
 
 def _memory_file(
-    scope: Scope, settings: Settings, path: Path, budget: int, *, overwrite: bool
+    scope: Scope, settings: Settings, now: datetime, path: Path, budget: int, *, overwrite: bool
 ) -> Report:
-    lines = scope.read(lambda snapshot: current_lines(AsFiled(snapshot, scope.inbox)))
+    lines = scope.read(lambda snapshot: current_lines(AsFiled(snapshot, scope.inbox), now))
     if lines is None:
         raise _nothing_in(scope)
     page = markdown.fill(lines, scope.name, budget, settings.zone)

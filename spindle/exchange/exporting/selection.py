@@ -12,7 +12,7 @@ from spindle.store import lifecycle
 from spindle.store.edges import DISTINCT, MAY_UPDATE, read_edges
 from spindle.store.removal import summaries_over
 from spindle.store.snapshot import Snapshot
-from spindle.store.states import State, read_states
+from spindle.store.states import STALE_AFTER, State, read_states
 
 _RECENT_SUMMARIES = 5
 _COLUMNS = (
@@ -61,15 +61,16 @@ class Line:
     newer: tuple[str, ...]  # the memories that may update it, and those that may update them
 
 
-def current_lines(snapshot: Snapshot) -> list[Line]:
-    """The most needed first."""
+def current_lines(snapshot: Snapshot, now: datetime | None = None) -> list[Line]:
+    """The most needed first. An inferred task that has gone stale by `now` is left out."""
     states = read_states(snapshot)
     newer = _newer(snapshot, states)
     hidden = _quoting_the_past(snapshot, states, newer)
     sections = {
         id: section
         for id, state in states.items()
-        if (section := _section(state)) and (state.pinned or id not in hidden)
+        if (section := _section(state))
+        and (state.pinned or not (id in hidden or _is_stale(state, now)))
     }
     beside = {id for old in sections for id in newer.get(old, ())}
     vanished = set(snapshot.rows("sources", ["id"], status=["archived"])["id"])
@@ -106,6 +107,12 @@ def _section(state: State) -> Section | None:
     if state.is_open_task:
         return Section.TASKS
     return None if state.covered else _BY_KIND.get(state.kind)
+
+
+def _is_stale(state: State, now: datetime | None) -> bool:
+    if now is None or not (state.inferred and state.is_open_task):
+        return False
+    return (state.restored_at or 0) < (now - STALE_AFTER).timestamp()
 
 
 def _newer(snapshot: Snapshot, states: Mapping[str, State]) -> dict[str, set[str]]:

@@ -36,16 +36,11 @@ def mask_reading(reading: Reading) -> int:
 
     for place, entry in enumerate(reading.entries):
         text = "\n".join(islice(lines, entry.text.count("\n") + 1)).strip() or PLACEHOLDER
-        if _is_named_as_secret(text, entry.title):
-            text, count = PLACEHOLDER, count + 1
+        # A row may have "db_password" as its key, and the password alone as its text.
+        for name in filter(None, (entry.key, entry.title)):
+            text, named = mask_secrets(text, name)
+            count += named
         if (safe := with_masks(entry, text)) != entry:
             reading.entries[place] = replace(safe, unmasked=entry)
     reading.warnings = [masked(warning) for warning in reading.warnings]
     return count
-
-
-def _is_named_as_secret(text: str, title: str | None) -> bool:
-    """A row may have "db_password" as its key, and the password alone as its text."""
-    if not title or len(text.split(maxsplit=1)) > 1:
-        return False
-    return text not in mask_secrets(f"{title}: {text}").text

@@ -20,7 +20,7 @@ from spindle.store.tombstones import without_barred
 from spindle.store.writer import Writer
 
 _EXTRACTOR = "import"
-_WORDING = ("text", "detail", "title", "headings", "terms", "vector")
+_WORDING = ("text", "detail", "title", "headings", "terms", "facets", "vector")
 
 
 def write_pieces(

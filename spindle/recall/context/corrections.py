@@ -74,8 +74,9 @@ class Corrections:
             superseded = [(wording, 1.0)] if index.states["superseded_by"][wording] else []
             for each, weight in (*superseded, *self._may_update(wording)):
                 new = self._successor(each)
-                # What the user archived corrects nothing.
-                if new not in wordings and index.unarchived[new] and not self._view.is_later(new):
+                # What the user archived raises no doubt, but what it replaced stays replaced.
+                counts = index.unarchived[new] or each == wording
+                if new not in wordings and counts and not self._view.is_later(new):
                     found[new] = max(found.get(new, 0), weight)
         order = sorted(found, key=lambda new: (found[new], index.memories["at"][new]), reverse=True)
         return self._newer.setdefault(slot, {new: found[new] for new in order})

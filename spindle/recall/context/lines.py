@@ -95,7 +95,7 @@ def masked(item: Item) -> Item:
         item = replace(item, path=tuple(_masked_step(step, item.text) for step in item.path))
     return replace(
         item,
-        text=_masked(item.text),
+        text=_masked(item.text, item.key or item.title),
         detail=item.detail and _masked(item.detail),
         title=item.title and _masked(item.title),
         context=item.context and _masked(item.context),
@@ -113,8 +113,8 @@ def _masked_step(step: Step, text: str) -> Step:
 
 
 @lru_cache(maxsize=1024)  # the standing lines and the open tasks come back with every turn
-def _masked(text: str) -> str:
-    return mask_secrets(text).text
+def _masked(text: str, name: str | None = None) -> str:
+    return mask_secrets(text, name).text
 
 
 def excerpt(item: Item, width: int) -> str:

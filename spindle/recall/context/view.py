@@ -1,7 +1,7 @@
 """The memories that one context may show, given its tags and the time that it speaks of."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,9 +14,7 @@ from spindle.recall.index import Index
 from spindle.recall.index.graph import LINKED, LINKED_BACK
 from spindle.recall.index.states import KINDS
 from spindle.store.edges import DISTINCT, DOUBTS
-
-# An inferred task may have been a passing remark, and three weeks of silence say that it was.
-_STALE_AFTER = timedelta(days=21)
+from spindle.store.states import STALE_AFTER
 
 
 class Link(NamedTuple):
@@ -93,7 +91,7 @@ class View:
         An inferred one must have been said lately, or be linked to something that was. Being
         recalled does not count, since much is recalled in passing.
         """
-        index, since = self.index, self.moment - _STALE_AFTER.total_seconds()
+        index, since = self.index, self.moment - STALE_AFTER.total_seconds()
         at = index.memories["at"]
         is_recent = (at >= since) & ~(at > self.moment)
         copies, survivors = index.merges
