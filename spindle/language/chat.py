@@ -26,7 +26,8 @@ _SPELLED_OUT = [
         r"'ve\b|(?<=\bi)ve\b": " have",
         r"'ll\b": " will",
         r"'re\b": " are",
-        r"'d\b": " would",
+        r"\b(i|we|you|he|she|they|it|that|who|there)'d\b": r"\1 would",
+        r"'d\b": "ed",  # "RSVP'd"
         r"\b(it|that|what|where|who|when|how|there|here|he|she|name)'s\b": r"\1 is",
         r"\blet'?s\b": "let us",
         r"\b(?:have got to|(?:have )?gotta)\b": "have to",

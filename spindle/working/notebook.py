@@ -29,7 +29,7 @@ from spindle.store.scope import Scope
 from spindle.store.states import State
 from spindle.working import entries
 from spindle.working.detail import split_detail
-from spindle.working.open_tasks import open_tasks
+from spindle.working.open_tasks import open_tasks, users_last_turns
 from spindle.working.router import Routing, kind_of
 from spindle.working.router.closing import likelihoods
 from spindle.working.router.findings import as_stored
@@ -127,6 +127,11 @@ class Notebook:
         with self._engine.view() as index:
             tasks = open_tasks(index, said.text, said.conversation, said.at) if index else []
         return likelihoods(said.text, tasks, said.role, said.author or said.role)
+
+    def turns_before(self, said: Said) -> list[str]:
+        """Return the user's last few turns of the same sitting, the latest first."""
+        with self._engine.view() as index:
+            return users_last_turns(index, said.conversation, said.at) if index else []
 
     def close(self, tasks: Sequence[str], width: int) -> list[Item]:
         """Close tasks by one append, and return them. `width` is that of the scope's vectors."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from spindle.errors import InvalidInput, NotFound
@@ -50,7 +50,8 @@ class Observer:
         prose, detail = split_detail(masked.text)
         heard = " ".join(prose[:_HEARD].split())
         vector = self._embedder.embed([heard])[0]
-        routing = self._router.route(masked.text, said.role, vector, self._judge)
+        earlier = cache(partial(self._notebook.turns_before, said))
+        routing = self._router.route(masked.text, said.role, vector, self._judge, earlier)
         said = replace(said, text=prose)
         is_report = not routing.command or _may_drop_a_task(routing.command, text)
         ended = self._notebook.ended_by(said) if is_report else {}

@@ -13,6 +13,8 @@ from spindle.working.router.closing import OpenTask
 _MOST = 64  # that are compared with one turn, so that a long list does not slow it
 _REPLY_TURNS = 50  # an agent may use many tools before it answers an order
 _REPLY_SECONDS = 2 * 3600  # after that, a turn is no reply to the user's last one
+_DICTATION_TURNS = 12  # of either side; a text is dictated in about half a dozen answers
+_DICTATION_SECONDS = 15 * 60  # after a longer pause the user has turned to something else
 
 
 def open_tasks(index: Index, text: str, conversation: str | None, at: datetime) -> list[OpenTask]:
@@ -38,6 +40,14 @@ def open_tasks(index: Index, text: str, conversation: str | None, at: datetime) 
 def all_open_tasks(index: Index) -> list[OpenTask]:
     """Return every open task."""
     return [_task(index, slot) for slot in np.flatnonzero(index.states["open_task"]).tolist()]
+
+
+def users_last_turns(index: Index, conversation: str | None, at: datetime) -> list[str]:
+    """Return the texts of the user's turns just before `at`, the latest first."""
+    slots = reversed(lookup.latest_turns(index, conversation, _DICTATION_TURNS))
+    since = at.timestamp() - _DICTATION_SECONDS
+    rows = (index.memories.row(slot) for slot in slots if index.memories["at"][slot] >= since)
+    return [row["text"] for row in rows if row["role"] == "user"]
 
 
 def _task(index: Index, slot: int, just_opened: bool = False) -> OpenTask:

@@ -17,14 +17,17 @@ _POSSIBLE = 0.4  # they fit other work as well, such as a step toward the task: 
 _NAMED = 0.6  # the share of the words after "/done" that the task must have
 _ENDING = words.FINISHING | words.DELIVERING | words.REMOVING | {""}  # verbs that end any work
 
+_TACKLED = words.verb_term("tackled")  # unlike "sorted it", it speaks of work that was put off
+
 # What a report says of its object.
 #   "done": its verb was carried out, or the work is finished if it has none.
 #   "past": something happened, and the verb is among its words, as in Vietnamese.
 #   "state": how things are now, as in "the bucket is in the new account now".
+#   "place": where a thing is, as in "the sofa is in the den", which it may always have been.
 #   "called_off": the work is not wanted any more.
 #   "dropped": the same, or an order to get rid of a thing, as in "drop the table".
 #   "named": it is a task that is to be closed, as after "/done".
-Claim = Literal["done", "past", "state", "called_off", "dropped", "named"]
+Claim = Literal["done", "past", "state", "place", "called_off", "dropped", "named"]
 Doer = Literal["speaker", "other", "unsaid"]
 
 
@@ -37,6 +40,7 @@ class Report:
     verb: str = ""  # its term, even if it is one that `work` has no action for
     doer: Doer = "unsaid"
     hedged: bool = False  # whether the turn goes on with "but…"
+    topics: frozenset[str] = frozenset()  # the terms of what the turn's other clauses speak of
 
 
 class Fit(NamedTuple):
@@ -57,6 +61,13 @@ def fit(task: Work, report: Report) -> Fit:
     shared = (task.things & said) | (report.work.things & set(task.words))
     missing = task.things - said
     extra = report.work.things - {*task.words, *action.split(), task.action} - words.FINISHING
+    if report.work.vietnamese and task.action is None:
+        extra -= words.EMPTY  # the task's own "làm"
+    if not extra and (action or report.verb == _TACKLED or task.action in report.topics):
+        # "Descaled it, and the kettle is quiet again" names its object in the next clause.
+        listed = {term for group in task.groups if group.conjoined for term in group.terms}
+        understood = (missing & report.topics) - listed
+        shared, missing = shared | understood, missing - understood
     if report.claim == "named":
         likelihood = _names(task, report, shared, extra, action)
     elif _contradicts(task, report.work, missing, extra) or _is_other_work(task, report, action):
@@ -77,7 +88,7 @@ def does_work(task: Work, report: Report) -> bool:
         return False
     if not report.verb or _action_in(task, report):
         return report.claim == "done" or bool(_action_in(task, report))
-    return report.verb in words.FINISHING | words.MAKING | words.DELIVERING
+    return report.verb not in words.LOOKING
 
 
 def is_same_task(one: Work, other: Work) -> bool:
@@ -117,6 +128,9 @@ def _only_records(task: Work, report: Report) -> bool:
 def _action_in(task: Work, report: Report) -> str:
     """Return the report's word for the task's action, or "" if it has none."""
     if report.verb in _fulfilling(task):
+        return report.verb
+    is_new = "new" in report.work.words and "new" not in task.words
+    if is_new and report.verb in words.FULFILLED_BY_NEW.get(task.action or "", ()):
         return report.verb
     said = f" {' '.join(report.work.words)} "
     # In English the verb has been found, and only the task's own can come as a noun besides.
@@ -178,7 +192,7 @@ def _is_number(term: str) -> bool:
 def _verb_fits(task: Work, report: Report, terms: _Terms) -> float:
     is_made = task.action is None or task.action in words.MAKING
     is_exact = not (terms.missing or terms.extra)
-    if report.doer == "other" and not (is_made and is_exact):
+    if report.doer == "other" and not ((is_made or task.delegated) and is_exact):
         as_own = _verb_fits(task, replace(report, doer="unsaid"), terms)
         return as_own * (LIKELY if is_made else _POSSIBLE)
     if report.claim == "called_off":
@@ -189,11 +203,16 @@ def _verb_fits(task: Work, report: Report, terms: _Terms) -> float:
             return 0.0
         return 1.0 if terms.names_action or task.action in words.CREATING else LIKELY
     if report.claim == "state":
-        return 1.0 if is_made and _names_the_result(task, terms) else 0.0
+        is_mended = "fix" in _fulfilling(task)  # "the leak is in the kitchen now" is no mend
+        return 1.0 if is_made and not is_mended and _names_the_result(task, terms) else 0.0
+    if report.claim == "place":
+        is_moved = task.action in words.MOVING and "from" not in task.words
+        has_goal = not {"to", "into", "onto", "off"}.isdisjoint(task.words)
+        return 1.0 if is_moved and has_goal and not (terms.missing or terms.extra) else 0.0
     if report.claim == "past":
         is_done = not words.EMPTY.isdisjoint(set(report.work.words) - set(task.words))
         return 1.0 if terms.names_action or (task.action is None and is_done) else 0.0
-    if _verb_is_a_thing(task, report):
+    if _verb_is_a_thing(task, report) or report.verb == _action_in(task, report) != "":
         return 1.0
     return _deed_fits(task, report.verb, terms, is_made=is_made)
 
@@ -205,9 +224,9 @@ def _names_the_result(task: Work, terms: _Terms) -> bool:
 
 
 def _deed_fits(task: Work, verb: str, terms: _Terms, *, is_made: bool) -> float:
-    if verb in _fulfilling(task):
-        return 1.0
     if verb in _ENDING and terms.names_action:  # "shipped the upgrade", or "dropped" it
+        return 1.0
+    if verb in words.PERFORMING and terms.names_action:
         return 1.0
     if not verb or verb in words.FINISHING:
         is_used_up = task.action in words.FETCHING and verb in ("", "finish")
@@ -256,7 +275,8 @@ def _covers(task: Work, terms: _Terms) -> float:
     names_whom = task.action in words.CONTACTING and not terms.shared.isdisjoint(task.names)
     if not terms.names_action:
         return _POSSIBLE
-    return 1.0 if has_most or names_whom else LIKELY
+    is_understood = head in words.CLASSIFYING and not terms.extra
+    return 1.0 if has_most or names_whom or is_understood else LIKELY
 
 
 def _stays_on(said: Work, terms: _Terms) -> float:

@@ -33,6 +33,7 @@ class Work:
     partial: frozenset[str]  # words such as "half" and "first"
     vietnamese: bool
     names: frozenset[str] = frozenset()  # the terms that were written with a capital
+    delegated: bool = False  # "get the boiler serviced", which somebody else does
 
     @cached_property
     def things(self) -> frozenset[str]:

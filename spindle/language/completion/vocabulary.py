@@ -39,9 +39,9 @@ def _as_typed(words: str) -> frozenset[str]:
     return frozenset(words.replace("_", " ").split())
 
 
-def _fulfilled_by() -> dict[str, frozenset[str]]:
+def _by_action(name: str) -> dict[str, frozenset[str]]:
     table: dict[str, frozenset[str]] = defaultdict(frozenset)
-    for actions, verbs in _LISTS["fulfilled_by"].items():
+    for actions, verbs in _LISTS[name].items():
         for action in _verbs(actions):
             table[action] |= _verbs(verbs)
     return dict(table)
@@ -75,7 +75,12 @@ FOLLOWING = _verbs(_LISTS["following"])
 CONTACTING = _verbs(_LISTS["contacting"])
 SENDING = _verbs(_LISTS["sending"])
 FETCHING = _verbs(_LISTS["fetching"])
-FULFILLED_BY = _fulfilled_by()
+LOOKING = _verbs(_LISTS["looking"])
+PERFORMING = _verbs(_LISTS["performing"])
+CLASSIFYING = _verbs(_LISTS["classifying"])
+MOVING = _verbs(_LISTS["moving"])
+FULFILLED_BY = _by_action("fulfilled_by")
+FULFILLED_BY_NEW = _by_action("fulfilled_by_new")
 FIXED_ONLY_OF = {term(word): _verbs(things) for word, things in _LISTS["fixed_only_of"].items()}
 KNOWN_VERBS = EMPTY.union(MAKING, FOLLOWING, FULFILLED_BY, *FULFILLED_BY.values())
 LIGHT = word_forms("light")

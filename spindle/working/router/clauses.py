@@ -13,7 +13,20 @@ _NOT_OF_A_NAME = re.compile(r"(?:[^\w.]|\.(?!\d))+")
 _PUNCTUATION = re.compile(r"(?:[,;:]|\.{3}|…)(?: |$)|—| [-–]+ | -> | → |[()]")
 _TICK = re.compile("[✅✔☑✓]\ufe0f?")
 _TRAILING = re.compile(r"[^\w%]+$")
-_BACK_UP = re.compile(r"\bback(ed|ing|) up\b")  # one word, so that it matches the noun
+# Verbs of several words, and the one word that says the same.
+_PHRASAL = [
+    (re.compile(rf"\b{phrase}\b"), word)
+    for phrase, word in {
+        r"back(ed|ing|) up": r"backup\1",
+        r"get rid of": "remove",
+        r"got(ten)? rid of": "removed",
+        r"get back to": "reply to",
+        r"got(ten)? back to": "replied to",
+        r"(?:bring|take|give) ((?:\S+ ){1,4})back": r"return \1",
+        r"(?:brought|took|taken|gave|given) ((?:\S+ ){1,4})back": r"returned \1",
+        r"(?<=is )in the (post|mail)": "sent",
+    }.items()
+]
 _MOST = 12  # clauses of a sentence that are read
 
 
@@ -63,7 +76,7 @@ class Clause:
 
     def work(self, verb: str = "") -> Work:
         """Read the clause as the object of a verb."""
-        phrase = self.before("aside").without("time").without("quantity").text
+        phrase = self.before("aside").without("quantity").without("time").text
         return work_of(phrase, verb, vietnamese=self.vietnamese)
 
     @property
@@ -83,7 +96,9 @@ def whole_clause(sentence: Sentence) -> Clause:
         return f"_{_NOT_OF_A_NAME.sub('_', quotation).strip('_')}_"
 
     text = plain(_TICK.sub(", done,", _MASK.sub(joined, sentence.spoken)))
-    text = _BACK_UP.sub(r"backup\1", text.replace("'s been ", " has been "))
+    text = text.replace("'s been ", " has been ")
+    for phrasal, word in _PHRASAL:
+        text = phrasal.sub(word, text)
     return Clause(_TRAILING.sub("", text), sentence.languages)
 
 

@@ -83,9 +83,11 @@ def _as_a_reply(task: OpenTask, reports: Reports, role: str) -> float:
         if any(report.claim == "called_off" for report in bare):  # "never mind"
             return 1.0
         return LIKELY if any(does_work(words.work, report) for report in bare) else 0.0
-    if not words.is_order or reports.defers:
+    if reports.defers:
         return 0.0
     deeds = [report for report in reports.done if does_work(words.work, report)]
+    if not words.is_order:  # "Done" may then mean "noted", so the reply must name the work
+        deeds = [report for report in deeds if fit(words.work, report).likelihood >= LIKELY]
     if any(report.hedged for report in deeds):
         return LIKELY
-    return 1.0 if deeds or reports.shows_result else 0.0
+    return 1.0 if deeds or (words.is_order and reports.shows_result) else 0.0

@@ -49,7 +49,8 @@ def _opening_command(text: str, head: str, start: int, language: Language) -> Co
     if rest and len(text) <= _HEAD and (end := pattern(language, "as_done").search(_lowered(rest))):
         return Command("done", rest[: end.start()].strip(_JOINT + _QUOTES))
     if rest := after("tick_off"):
-        return Command("done", rest)
+        end = pattern(language, "off_the_list").search(_lowered(rest))
+        return Command("done", rest[: end.start()].strip(_JOINT + _QUOTES) if end else rest)
     if rest := after("forget"):
         return Command("forget", rest)
     if rest := after("remember"):

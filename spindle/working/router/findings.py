@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from spindle.working.router.drafts import Earlier, belongs_to_a_draft
 from spindle.working.router.durable import durable_kind
 from spindle.working.router.kinds import heading_kind, is_inferred, is_labelled, work_kind
 from spindle.working.router.routing import Finding
@@ -14,7 +15,7 @@ _MOST_KEPT = 100  # findings of a turn
 _BETWEEN_TASKS = re.compile(r"[,;] (?:and |then |và |rồi )?")
 
 
-def find(sentences: Sequence[Sentence]) -> Iterator[Finding]:
+def find(sentences: Sequence[Sentence], earlier: Earlier = tuple) -> Iterator[Finding]:
     sociable = _is_small_talk(sentences)
     troubled = any(sentence.has("problem") for sentence in sentences)
     position = 0
@@ -31,7 +32,7 @@ def find(sentences: Sequence[Sentence]) -> Iterator[Finding]:
         kind = work_kind(sentence)
         if kind and sociable and not (is_labelled(sentence) or sentence.has("businesslike")):
             kind = None
-        if kind == "task" and edits_a_draft(sentence, sentences):
+        if kind == "task" and belongs_to_a_draft(sentence, sentences, earlier):
             kind = None
         if kind == "task":
             yield from (Finding(kind, task, is_inferred(sentence)) for task in _tasks(sentence))
@@ -62,16 +63,6 @@ def _items(rest: Sequence[Sentence]) -> list[Sentence]:
 def _is_small_talk(sentences: Sequence[Sentence]) -> bool:
     """Friends say "I'll send you one!" and "I finished my painting!" and ask nothing of a list."""
     return len(sentences) >= _SMALL_TALK and any(sentence.has("feeling") for sentence in sentences)
-
-
-def edits_a_draft(sentence: Sentence, turn: Sequence[Sentence]) -> bool:
-    """Whether what looks like a task is an edit to a text, which the assistant makes at once.
-
-    Both sentences are in "I need to update the attendees. Please add Lan to the list."
-    """
-    if not is_inferred(sentence):
-        return sentence.has("some_list") and any(each.has("draft_edit") for each in turn)
-    return not sentence.has("put_off") and any(each.opens("edit_request") for each in turn)
 
 
 def _tasks(sentence: Sentence) -> list[str]:

@@ -14,7 +14,7 @@ _OPENING = 600  # characters; a longer first paragraph is part of the paste
 _WRAPPED_LINE = 70  # characters; a shorter line was ended on purpose
 
 # Ends that `sentence_spans` passes over, since chat goes on in lower case.
-_CHAT_END = re.compile(r"(?:[?!]|(?<=\w{3})(?<!etc)\.)\s+|:[ \t]*\n")
+_CHAT_END = re.compile(r"(?:[?!]|(?<=\w{3})(?<!etc)(?<!mrs)(?<!prof)\.)\s+|:[ \t]*\n", re.I)
 _LINE = re.compile(r"[^\n]*\n")
 _MARKER = re.compile(r"(?:[-*+•–]|\d{1,2}[.)]|(?=\[[ xX]?\]))(?:\s*\[([ xX]?)\])?\s+")
 

@@ -19,7 +19,7 @@ from spindle.working.router.sentence import Sentence
 
 _MOST_SENTENCES = 30  # that are read of one turn
 _TOPIC = 8  # words; a longer clause is more than the name of what the next one speaks of
-_DEEDS = ("done", "past", "state")  # the claims that work was done, and not called off
+_DEEDS = ("done", "past", "state", "place")  # the claims that work was done, and not called off
 _CONJUNCTION = re.compile(" (?:and|và) ")
 
 # The forms of an English clause, in the notation of the phrases.
@@ -33,10 +33,14 @@ _BY_THE_SPEAKER = (
     # "got the tyres changed"
     _ACTIVE + r"(got|gotten|had) (?P<object>.+?) (?P<verb>{done_state}|{past}|{past_or_order})"
     r"( {time})*$",
+    # "had a call with Lan"
+    _ACTIVE + r"(?P<verb>had)(?P<object> (an?|my|our) .*)",
     # "added the index"
     _ACTIVE + r"(?P<verb>{past}|{past_or_order})(?P<object> .*|$)",
 )
 _WITH_NO_DOER = (
+    # "the unused keys were removed", ahead of the forms that would take "unused" for the verb
+    _SUBJECT + r"{copula}(?P<verb>{past}|{past_or_order})(?P<rest>$| (?!{determiner}\b).*)",
     # "the guide is done"
     _SUBJECT
     + r"{copula}?{adverbs}(?P<verb>{done_state})(?P<rest>( {time})*$| (on|in|at|for|to) .*)",
@@ -57,6 +61,34 @@ _IS_NOW = (
     _SUBJECT + r"((is|are) now|now \w+s?|(is|are|\w+s)(?=.* now$)) "
     r"(?P<rest>(?!.*\b(not|no|being|\w+ing)\b).*)"
 )
+# "the sofa is in the den"
+_IS_THERE = _SUBJECT + r"(is|are) {adverbs}(?P<rest>(in|on|at|off) .*)"
+# Results, each with the verb of the work that brings it about.
+_RESULTS = (
+    # "the tap doesn't drip any more"
+    (
+        "fixed",
+        _SUBJECT
+        + r"((does|do|is|are) not(?=.* any ?more)|((is|are) )?no longer|(has |have )?stopped)"
+        r" (?P<rest>{trouble}\b.*)",
+    ),
+    # "no more warnings in the build"
+    ("fixed", r"no more (?P<object>(\w+ ){0,2}{trouble}\b.*)"),
+    # "Henrik has his drill back"
+    (
+        "delivered",
+        r"(?P<rest>{noun_phrase})((has|have)(?=.* (now|back)$)|(has |have )?received)"
+        r" (the|his|her|their|my|our) (?P<object>.*)",
+    ),
+    # "the smoke alarm has a new battery"
+    ("have", r"(?P<rest>{noun_phrase})(now )?(has|have)( got)? (?P<object>(an? )?(new|fresh) .*)"),
+    # "the room is ready to paint"
+    ("prepared", _SUBJECT + r"{copula}?{adverbs}ready (for|to) "),
+    # "finally got round to it"
+    ("tackled", _ACTIVE + r"got(ten)? a?round to (?P<object>(it|that)\b|(the|my) .*)"),
+)
+# "máy giặt hết kêu rồi"
+_MENDED_IN_VIETNAMESE = r"(?P<object>.*?)\b(hết|{not} còn)( bị)? (?P<rest>{trouble}\b.*)"
 
 
 @dataclass(frozen=True)
@@ -84,13 +116,17 @@ def reports_in(words: OwnWords, role: str = "user") -> Reports:
         is_joined = clause.opener == "and" and not clause.match("speaker")
         previous = said[position - 1][0] if position else None
         # After "I haven't paid", "and booked" is denied too.
-        if not asserted or (is_joined and previous in others):
+        is_denied = is_joined and previous in others and previous and not previous.match("visit")
+        if not asserted or is_denied:
             others.append(clause)
             continue
         readings = list(_readings(clause, role, previous if previous in others else None))
         if not readings:
             others.append(clause)
         found += _in_view_of([later for later, _ in said[position + 1 :]], readings)
+    if found and len(said) > 1:
+        topics = frozenset(term for clause, asserted in said if asserted for term in _topic(clause))
+        found = [replace(report, topics=topics) for report in found]
     if role == "assistant":
         found = [report for report in found if report.claim in _DEEDS]
     pending = tuple(clause.work() for clause in others if found and clause.search("pending"))
@@ -143,7 +179,7 @@ def _in_view_of(later: Sequence[Clause], readings: list[Report]) -> list[Report]
 
 def _readings(clause: Clause, role: str, topic: Clause | None) -> Iterator[Report]:
     """Yield what a clause reports. "Bought milk and eggs" is of both together, and of each."""
-    parsed = _unlisted(clause) or _called_off(clause)
+    parsed = _unlisted(clause) or _result(clause) or _called_off(clause)
     if not parsed and clause.vietnamese:
         parsed = _done_in_vietnamese(clause)
     if not parsed and not clause.vietnamese:
@@ -161,6 +197,12 @@ def _readings(clause: Clause, role: str, topic: Clause | None) -> Iterator[Repor
         objects += [replace(parsed.object, text=part) for part in parts]
     for each in objects:
         yield Report(each.work(parsed.verb), parsed.claim, verb_term(parsed.verb), parsed.doer)
+
+
+def _topic(clause: Clause) -> tuple[str, ...]:
+    """Return the terms of a clause's subject, unless it says that work is left."""
+    groups = clause.before("before_the_predicate").work().groups
+    return groups[0].terms if groups and not clause.search("pending") else ()
 
 
 def _is_topic(clause: Clause) -> bool:
@@ -183,6 +225,24 @@ def _unlisted(clause: Clause) -> _Parsed | None:
     if rest := clause.after("untracking"):
         return _Parsed("named", rest.before("on_the_list"))
     return None
+
+
+def _result(clause: Clause) -> _Parsed | None:
+    """Read a result as the deed that it implies: what no longer leaks has been fixed."""
+    shapes = (("sửa", _MENDED_IN_VIETNAMESE),) if clause.vietnamese else _RESULTS
+    if clause.vietnamese and clause.search("pending"):
+        return None
+    for verb, shape in shapes:
+        if found := form(clause.languages[0], shape).match(clause.text):
+            return _Parsed("done", replace(clause, text=_object(found, clause)), verb)
+    return None
+
+
+def _object(found: re.Match[str], clause: Clause) -> str:
+    """Join a form's object and its rest, which is a group of words apart."""
+    parts = found.groupdict(default="")
+    joiner = " cho " if clause.vietnamese else " to "
+    return joiner.join(filter(None, (parts["object"].strip(), parts.get("rest", "").strip())))
 
 
 def _called_off(clause: Clause) -> _Parsed | None:
@@ -219,11 +279,9 @@ def _done(clause: Clause, role: str) -> _Parsed | None:
         verb = parts.get("verb") or parts.get("again", "")
         if replace(clause, text=f"{verb} {parts['object'].strip()}").match("not_a_deed"):
             return None
-        # What follows a subject's verb is a group of words apart from the subject.
-        text = " to ".join(filter(None, (parts["object"].strip(), parts.get("rest", "").strip())))
         if form("en", "{done_state}").fullmatch(verb) and " " in verb:
             verb = "live" if verb.startswith(("in ", "up and")) else "done"
-        return _Parsed(claim, replace(clause, text=text), verb, doer)
+        return _Parsed(claim, replace(clause, text=_object(found, clause)), verb, doer)
 
     for shape in _BY_THE_SPEAKER:
         if found := form("en", shape).match(clause.text):
@@ -236,5 +294,7 @@ def _done(clause: Clause, role: str) -> _Parsed | None:
             return parsed("done", found, "unsaid")
     if found := form("en", _BY_ANOTHER).match(clause.text):
         return parsed("done", found, "other")
-    found = form("en", _IS_NOW).match(clause.text)
-    return parsed("state", found, "unsaid") if found else None
+    if found := form("en", _IS_NOW).match(clause.text):
+        return parsed("state", found, "unsaid")
+    found = form("en", _IS_THERE).match(clause.text)
+    return parsed("place", found, "unsaid") if found else None

@@ -6,8 +6,9 @@ from spindle.models.embedder import Embedder, Vectors
 from spindle.results import Stage
 from spindle.working.router.chatter import is_chatter
 from spindle.working.router.commands import command_in
+from spindle.working.router.drafts import Earlier, belongs_to_a_draft
 from spindle.working.router.examples import Examples
-from spindle.working.router.findings import edits_a_draft, find
+from spindle.working.router.findings import find
 from spindle.working.router.kinds import is_order
 from spindle.working.router.own_words import own_words
 from spindle.working.router.questions import is_question, only_asks
@@ -31,15 +32,22 @@ class Router:
         self._examples = Examples(embedder, multilingual=multilingual)
         self._multilingual = multilingual
 
-    def route(self, text: str, role: str, vector: Vectors, judge: Judge | None = None) -> Routing:
+    def route(
+        self,
+        text: str,
+        role: str,
+        vector: Vectors,
+        judge: Judge | None = None,
+        earlier: Earlier = tuple,
+    ) -> Routing:
         """`vector` is the turn's unit embedding. `judge` is asked if rules and examples leave it
-        in doubt."""
+        in doubt, and `earlier` gives the turns before it."""
         if role != "user":
             return Routing("memory", "rule")
         words = own_words(text)
         if command := command_in(text, words):
             return Routing("command", "rule", command)
-        if findings := tuple(find(words.sentences)):
+        if findings := tuple(find(words.sentences, earlier)):
             work = any(finding.kind in WORK_KINDS for finding in findings)
             return Routing("task" if work else "memory", "rule", findings=findings)
         said = [sentence for sentence in words.sentences if not is_chatter(sentence.text)]
@@ -48,13 +56,18 @@ class Router:
             return Routing("memory", "rule", asks=only_asks(words))
         if words.pasted or len(words.sentences) > _MOST_SENTENCES:
             return Routing("memory", "default")
-        return self._weigh(text, statements, vector, judge)
+        return self._weigh(text, statements, vector, judge, earlier)
 
     def _weigh(
-        self, text: str, statements: Sequence[Sentence], vector: Vectors, judge: Judge | None
+        self,
+        text: str,
+        statements: Sequence[Sentence],
+        vector: Vectors,
+        judge: Judge | None,
+        earlier: Earlier,
     ) -> Routing:
         """An embedding hardly sees tense or negation, so examples need a hint in the words."""
-        hinted = _hinted(statements)
+        hinted = _hinted(statements, earlier)
         in_doubt = bool(hinted)
         if self._multilingual or all(sentence.languages == ("en",) for sentence in statements):
             nearness = self._examples.nearness(vector)
@@ -72,7 +85,7 @@ class Router:
         return Routing("memory", "model" if verdict == "memory" else "default")
 
 
-def _hinted(statements: Sequence[Sentence]) -> dict[Kind, Sentence]:
+def _hinted(statements: Sequence[Sentence], earlier: Earlier) -> dict[Kind, Sentence]:
     """Each kind of work that the words allow, with the first sentence that does."""
     return {
         kind: sentence
@@ -81,7 +94,10 @@ def _hinted(statements: Sequence[Sentence]) -> dict[Kind, Sentence]:
         if sentence.opens(f"{kind}_hint")
         and not (sentence.has("unreal") or sentence.has(f"not_a_{kind}"))
         and not sentence.has("feeling")
-        and not (kind == "task" and (is_order(sentence) or edits_a_draft(sentence, statements)))
+        and not (
+            kind == "task"
+            and (is_order(sentence) or belongs_to_a_draft(sentence, statements, earlier))
+        )
     }
 
 

@@ -64,7 +64,7 @@ def _work(whole: Clause) -> Work:
     phrase = replace(first, text=", ".join(texts)).before("onto_the_list").without("time")
     if found := form("en", _GET_DONE).match(phrase.text):
         verb = "" if found["verb"] in ("done", "ready") else found["verb"]
-        return replace(phrase, text=found["object"]).work(verb)
+        return replace(replace(phrase, text=found["object"]).work(verb), delegated=True)
     phrase = phrase.after("before_the_verb") or phrase
     verb_found = phrase.match("verb") or _UNKNOWN_VERB.match(phrase.text)
     if not verb_found and (follows_to or phrase.vietnamese):
