@@ -51,6 +51,7 @@ def test_what_is_no_report_is_seldom_put_to_the_user():
         ("TODO: repaint the Heron", "I've repainted the Heron.", "assistant"),
         ("TODO: repaint the Heron", "never mind the Heron repaint", "user"),
         ("TODO: repaint the Heron", "forget about repainting the Heron", "user"),
+        ("cần trét lại mạn thuyền", "trét mạn thuyền xong rồi", "user"),
         ("nhớ mua dây neo", "mua day neo roi nhe", "user"),
     ],
 )
@@ -65,6 +66,12 @@ def test_a_turn_closes_a_task_at_once_and_says_so(timed, task, report, role):
     assert [item.status for item in turn.context.items if item.id == opened.id] in ([], ["done"])
     with Memory(timed.store) as other:
         assert open_texts(other) == ["TODO: order new ropes"]
+
+
+def test_a_task_is_crossed_off_the_list_by_its_object(timed):
+    timed.observe("TODO: bleed the fuel line")
+    timed.observe("cross the fuel line off my list")
+    assert open_texts(timed) == []
 
 
 def test_a_tool_closes_nothing(timed):
@@ -157,6 +164,10 @@ def test_a_night_leaves_a_pair_that_the_user_has_told_apart(timed):
     [
         ("make sure to update the lock file", "Regenerated it, and added two pins.", False),
         ("we need to add a retry to the uploader", "Done. It tries three times.", False),
+        ("don't forget to update the lock file", "Lock file regenerated.", False),
+        ("we need to hide the banner on phones", "The banner is hidden below 640px.", False),
+        ("dat bao thuc 6h15 sang mai", "Đã đặt báo thức 6:15 sáng mai.", False),
+        ("we need to migrate to Postgres", "Postgres suits this. Here is the plan: dump it.", True),
         ("nhớ thêm ngày vào tiêu đề nhé", "Đã thêm rồi nhé.", False),
         ("we need to add a retry to the uploader", "Noted, I added it to your list.", True),
         ("we need to add a retry to the uploader", "I will do that after the release.", True),
@@ -199,12 +210,36 @@ def test_never_mind_in_answer_to_a_question_drops_nothing(timed):
     [
         "I need to update the price from $40 to $45.",
         "I need to update the attendees. Please add 'Lan' to the list.",
+        "I need to take the second risk out of the proposal.",
+        "I need to write an email to the crew to explain the new rota.",
+        "I need to move my 2pm with the surveyor to Thursday.",
+        "I need to log 7,200 steps for today.",
         "I need them to review the attached plan by Friday.",
     ],
 )
 def test_an_edit_to_a_draft_is_no_task(timed, turn):
     timed.observe(turn)
     assert open_texts(timed) == []
+
+
+@pytest.mark.parametrize(
+    ("turn", "conversation", "minutes", "is_task"),
+    [
+        ("We need to repaint the Heron.", "minutes", 1, False),
+        ("Lan will order the ropes by Friday.", "minutes", 1, False),
+        ("We need to repaint the Heron.", "another", 1, True),
+        ("We need to repaint the Heron.", "minutes", 60, True),
+        ("By the way, we need to repaint the Heron.", "minutes", 1, True),
+        ("I need to buy stamps.", "minutes", 1, True),
+        ("TODO: repaint the Heron", "minutes", 1, True),
+    ],
+)
+def test_what_is_dictated_is_no_task(timed, clock, turn, conversation, minutes, is_task):
+    timed.observe("Let's take the minutes of the crew meeting.", conversation="minutes")
+    timed.observe("Go ahead.", "assistant", conversation="minutes")
+    clock.advance(minutes=minutes)
+    timed.observe(turn, conversation=conversation)
+    assert open_texts(timed) == ([turn] if is_task else [])
 
 
 def is_inferred(memory, item):

@@ -16,7 +16,6 @@ LIKELY = 0.6  # the words fit, but leave a little open; with two such doubts the
 _POSSIBLE = 0.4  # they fit other work as well, such as a step toward the task: not worth asking
 _NAMED = 0.6  # the share of the words after "/done" that the task must have
 _ENDING = words.FINISHING | words.DELIVERING | words.REMOVING | {""}  # verbs that end any work
-
 _TACKLED = words.verb_term("tackled")  # unlike "sorted it", it speaks of work that was put off
 
 # What a report says of its object.
@@ -63,11 +62,11 @@ def fit(task: Work, report: Report) -> Fit:
     extra = report.work.things - {*task.words, *action.split(), task.action} - words.FINISHING
     if report.work.vietnamese and task.action is None:
         extra -= words.EMPTY  # the task's own "làm"
-    if not extra and (action or report.verb == _TACKLED or task.action in report.topics):
-        # "Descaled it, and the kettle is quiet again" names its object in the next clause.
-        listed = {term for group in task.groups if group.conjoined for term in group.terms}
-        understood = (missing & report.topics) - listed
+    if not extra:
+        understood = missing & _understood(task, report, action)
         shared, missing = shared | understood, missing - understood
+    if shared and report.claim == "called_off":  # "scrap the hiring plan" has two words in common
+        shared |= said & set(task.words) & words.LIGHT
     if report.claim == "named":
         likelihood = _names(task, report, shared, extra, action)
     elif _contradicts(task, report.work, missing, extra) or _is_other_work(task, report, action):
@@ -103,6 +102,16 @@ class _Terms(NamedTuple):
     missing: frozenset[str]
     extra: frozenset[str]
     names_action: bool
+
+
+def _understood(task: Work, report: Report, action: str) -> frozenset[str]:
+    """Return the terms that other clauses supply, as in "descaled it, the kettle is quiet now"."""
+    names_work = action or report.verb == _TACKLED or task.action in report.topics
+    if not names_work or "up" in report.work.words:  # "washed up" lacks no object
+        return frozenset()
+    return report.topics - {
+        term for group in task.groups if group.conjoined for term in group.terms
+    }
 
 
 def _fulfilling(task: Work) -> frozenset[str]:
@@ -206,15 +215,32 @@ def _verb_fits(task: Work, report: Report, terms: _Terms) -> float:
         is_mended = "fix" in _fulfilling(task)  # "the leak is in the kitchen now" is no mend
         return 1.0 if is_made and not is_mended and _names_the_result(task, terms) else 0.0
     if report.claim == "place":
-        is_moved = task.action in words.MOVING and "from" not in task.words
-        has_goal = not {"to", "into", "onto", "off"}.isdisjoint(task.words)
-        return 1.0 if is_moved and has_goal and not (terms.missing or terms.extra) else 0.0
+        return 1.0 if _has_arrived(task, report, terms) else 0.0
     if report.claim == "past":
-        is_done = not words.EMPTY.isdisjoint(set(report.work.words) - set(task.words))
-        return 1.0 if terms.names_action or (task.action is None and is_done) else 0.0
+        return _past_fits(task, report, terms)
     if _verb_is_a_thing(task, report) or report.verb == _action_in(task, report) != "":
         return 1.0
     return _deed_fits(task, report.verb, terms, is_made=is_made)
+
+
+def _past_fits(task: Work, report: Report, terms: _Terms) -> float:
+    """Judge a Vietnamese clause, in which only its place tells a verb from a noun."""
+    if action := _action_in(task, report):
+        before = f" {' '.join(report.work.words)} ".partition(f" {action} ")[0].split()
+        # "Hết hạn đăng kiểm rồi" says that the inspection is due, and not that it is done.
+        is_noun = bool(before) and before[-1] in terms.extra - words.WORKERS
+        return _POSSIBLE if is_noun else 1.0
+    is_done = not words.EMPTY.isdisjoint(set(report.work.words) - set(task.words))
+    return 1.0 if (task.action is None and is_done) or _has_arrived(task, report, terms) else 0.0
+
+
+def _has_arrived(task: Work, report: Report, terms: _Terms) -> bool:
+    """Whether a report puts a thing just where the task was to move it."""
+    goals = words.TOWARD.intersection(task.words)
+    if report.work.vietnamese:
+        goals &= set(report.work.words)
+    is_moved = task.action in words.MOVING and "from" not in task.words
+    return is_moved and bool(goals) and not (terms.missing or terms.extra)
 
 
 def _names_the_result(task: Work, terms: _Terms) -> bool:
@@ -226,6 +252,8 @@ def _names_the_result(task: Work, terms: _Terms) -> bool:
 def _deed_fits(task: Work, verb: str, terms: _Terms, *, is_made: bool) -> float:
     if verb in _ENDING and terms.names_action:  # "shipped the upgrade", or "dropped" it
         return 1.0
+    if verb == "close" and not is_made:  # a bug is closed when it is fixed, and a bank at five
+        return _POSSIBLE
     if verb in words.PERFORMING and terms.names_action:
         return 1.0
     if not verb or verb in words.FINISHING:

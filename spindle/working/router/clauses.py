@@ -18,6 +18,10 @@ _PHRASAL = [
     (re.compile(rf"\b{phrase}\b"), word)
     for phrase, word in {
         r"back(ed|ing|) up": r"backup\1",
+        r"turn on": "enable",
+        r"turned on": "enabled",
+        r"turn off": "disable",
+        r"turned off": "disabled",
         r"get rid of": "remove",
         r"got(ten)? rid of": "removed",
         r"get back to": "reply to",

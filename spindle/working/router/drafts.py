@@ -1,4 +1,4 @@
-"""Telling a task from the dictation and the editing of a text, which the assistant does at once."""
+"""Telling a task from the dictation or the editing of a text."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -36,14 +36,15 @@ def _is_drafting(turns: Iterable[str]) -> bool:
     """Whether one of the turns works on a text, with no change of subject since."""
     for text in turns:
         sentences = own_words(text).sentences
-        if any(
-            _changes_the_subject(each) or work_kind(each) == "task" and each.has("personal")
-            for each in sentences
-        ):
+        if any(_changes_the_subject(each) or _is_own_task(each) for each in sentences):
             return False
         if any(each.opens("draft_talk") or each.has("draft_edit") for each in sentences):
             return True
     return False
+
+
+def _is_own_task(sentence: Sentence) -> bool:
+    return work_kind(sentence) == "task" and sentence.has("personal")
 
 
 def _changes_the_subject(sentence: Sentence) -> bool:

@@ -33,8 +33,6 @@ _BY_THE_SPEAKER = (
     # "got the tyres changed"
     _ACTIVE + r"(got|gotten|had) (?P<object>.+?) (?P<verb>{done_state}|{past}|{past_or_order})"
     r"( {time})*$",
-    # "had a call with Lan"
-    _ACTIVE + r"(?P<verb>had)(?P<object> (an?|my|our) .*)",
     # "added the index"
     _ACTIVE + r"(?P<verb>{past}|{past_or_order})(?P<object> .*|$)",
 )
@@ -58,7 +56,7 @@ _BY_ANOTHER = (
 )
 # "the bucket is in the new account now"
 _IS_NOW = (
-    _SUBJECT + r"((is|are) now|now \w+s?|(is|are|\w+s)(?=.* now$)) "
+    _SUBJECT + r"((is|are) now|now \w+s?|(is|are|\w+s|run|live|use)(?=.* now$)) "
     r"(?P<rest>(?!.*\b(not|no|being|\w+ing)\b).*)"
 )
 # "the sofa is in the den"
@@ -72,13 +70,15 @@ _RESULTS = (
         + r"((does|do|is|are) not(?=.* any ?more)|((is|are) )?no longer|(has |have )?stopped)"
         r" (?P<rest>{trouble}\b.*)",
     ),
+    # "the sink drains properly"
+    ("fixed", _SUBJECT + r"(?P<rest>(?!{not_a_noun}\b)\w+s) (fine|properly|normally) (now|again)$"),
     # "no more warnings in the build"
     ("fixed", r"no more (?P<object>(\w+ ){0,2}{trouble}\b.*)"),
     # "Henrik has his drill back"
     (
         "delivered",
         r"(?P<rest>{noun_phrase})((has|have)(?=.* (now|back)$)|(has |have )?received)"
-        r" (the|his|her|their|my|our) (?P<object>.*)",
+        r" (the|his|her|their|my|our) (?P<object>(?!.* from ).*)",
     ),
     # "the smoke alarm has a new battery"
     ("have", r"(?P<rest>{noun_phrase})(now )?(has|have)( got)? (?P<object>(an? )?(new|fresh) .*)"),
@@ -88,7 +88,7 @@ _RESULTS = (
     ("tackled", _ACTIVE + r"got(ten)? a?round to (?P<object>(it|that)\b|(the|my) .*)"),
 )
 # "máy giặt hết kêu rồi"
-_MENDED_IN_VIETNAMESE = r"(?P<object>.*?)\b(hết|{not} còn)( bị)? (?P<rest>{trouble}\b.*)"
+_MENDED_IN_VIETNAMESE = r"(?P<object>.*?)\b{ceasing}( bị)? (?P<rest>{trouble}\b.* (rồi|nữa)){end}"
 
 
 @dataclass(frozen=True)
@@ -116,11 +116,13 @@ def reports_in(words: OwnWords, role: str = "user") -> Reports:
         is_joined = clause.opener == "and" and not clause.match("speaker")
         previous = said[position - 1][0] if position else None
         # After "I haven't paid", "and booked" is denied too.
-        is_denied = is_joined and previous in others and previous and not previous.match("visit")
-        if not asserted or is_denied:
+        visit = previous if is_joined and previous and previous.match("visit") else None
+        if not asserted or (is_joined and previous in others and not visit):
             others.append(clause)
             continue
         readings = list(_readings(clause, role, previous if previous in others else None))
+        if visit and not visit.match("own_visit"):  # "the plumber came and fixed it"
+            readings = [replace(report, doer="other") for report in readings]
         if not readings:
             others.append(clause)
         found += _in_view_of([later for later, _ in said[position + 1 :]], readings)
@@ -132,11 +134,12 @@ def reports_in(words: OwnWords, role: str = "user") -> Reports:
     pending = tuple(clause.work() for clause in others if found and clause.search("pending"))
     if role == "user":
         return Reports(tuple(found), pending)
+    claims = (replace(c, text=f"{c.opener} {c.text}") for c, asserted in said if asserted)
     opening = takewhile(others.__contains__, (clause for clause, _ in said))
     return Reports(
         tuple(found),
         pending,
-        shows_result=any(asserted and c.search("shows_result") for c, asserted in said),
+        shows_result=any(claim.search("shows_result") for claim in claims),
         defers=any(c.search("promising") or c.search("acknowledging") for c in opening),
     )
 
@@ -202,7 +205,8 @@ def _readings(clause: Clause, role: str, topic: Clause | None) -> Iterator[Repor
 def _topic(clause: Clause) -> tuple[str, ...]:
     """Return the terms of a clause's subject, unless it says that work is left."""
     groups = clause.before("before_the_predicate").work().groups
-    return groups[0].terms if groups and not clause.search("pending") else ()
+    is_left = clause.search("pending") or clause.match("imperative")
+    return groups[0].terms if groups and not is_left else ()
 
 
 def _is_topic(clause: Clause) -> bool:
@@ -230,7 +234,7 @@ def _unlisted(clause: Clause) -> _Parsed | None:
 def _result(clause: Clause) -> _Parsed | None:
     """Read a result as the deed that it implies: what no longer leaks has been fixed."""
     shapes = (("sửa", _MENDED_IN_VIETNAMESE),) if clause.vietnamese else _RESULTS
-    if clause.vietnamese and clause.search("pending"):
+    if clause.vietnamese and clause.before("trouble").without("ceasing").search("not_a_deed"):
         return None
     for verb, shape in shapes:
         if found := form(clause.languages[0], shape).match(clause.text):

@@ -18,7 +18,9 @@ _LIST_ITEM = 3  # words; more after a comma are a remark, and not the next thing
 _NEEDS_DOING = (
     r"(?P<object>.+?) {adverbs}(needs?|has|have|must|should) (to be |be |(?=\w+ing))(?P<verb>\w+)"
 )
-_GET_DONE = r"(get|have) (?P<object>.+) (?P<verb>{past}|ready)( {time})*$"
+_GET_DONE = (
+    r"(get|have) (?P<object>.+) (?P<verb>{past}|ready|\w+ing(?= again)|working)( again)?( {time})*$"
+)
 _UNKNOWN_VERB = re.compile(r"\w+(?= (?:(?:up|out|off|down) )?(?:the|an?|my|our|all|some|_\w+)\b)")
 
 
@@ -64,6 +66,8 @@ def _work(whole: Clause) -> Work:
     phrase = replace(first, text=", ".join(texts)).before("onto_the_list").without("time")
     if found := form("en", _GET_DONE).match(phrase.text):
         verb = "" if found["verb"] in ("done", "ready") else found["verb"]
+        if verb.endswith("ing"):  # "get the printer working"
+            return replace(phrase, text=f"{found['object']} to {verb}").work("fix")
         return replace(replace(phrase, text=found["object"]).work(verb), delegated=True)
     phrase = phrase.after("before_the_verb") or phrase
     verb_found = phrase.match("verb") or _UNKNOWN_VERB.match(phrase.text)
