@@ -106,7 +106,7 @@ class _Terms(NamedTuple):
 
 def _understood(task: Work, report: Report, action: str) -> frozenset[str]:
     """Return the terms that other clauses supply, as in "descaled it, the kettle is quiet now"."""
-    names_work = action or report.verb == _TACKLED or task.action in report.topics
+    names_work = action or report.verb == _TACKLED
     if not names_work or "up" in report.work.words:  # "washed up" lacks no object
         return frozenset()
     return report.topics - {
