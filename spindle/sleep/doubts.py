@@ -14,7 +14,16 @@ from spindle.sleep.consolidate import consolidate, merged
 from spindle.sleep.draft import Draft
 from spindle.store import lifecycle
 from spindle.store.doubts import doubt_id
-from spindle.store.edges import CLOSES, DISTINCT, DOUBTS, MAY_CLOSE, MAY_REPEAT, WORTH_A_LOOK, Edge
+from spindle.store.edges import (
+    CLOSES,
+    DISTINCT,
+    DOUBTS,
+    MAY_CLOSE,
+    MAY_REPEAT,
+    MAY_UPDATE,
+    WORTH_A_LOOK,
+    Edge,
+)
 from spindle.store.edits import Edit, apply_edits
 from spindle.store.scope import Scope
 
@@ -41,6 +50,15 @@ def is_open(doubt: Edge, draft: Draft) -> bool:
 def review(scope: Scope, settings: Settings, now: datetime) -> list[Edge]:
     """Return the doubts that are worth a look, with those that the next night would raise."""
     return _with_new_doubts(scope, settings, now, WORTH_A_LOOK)
+
+
+def coming_updates(scope: Scope, settings: Settings, now: datetime) -> list[Edge]:
+    """Return the edges by which the next night would have one note replace another, or doubt it."""
+    if (draft := scope.read(lambda snapshot: Draft(scope, snapshot, now))) is None:
+        return []
+    consolidate(draft, settings)
+    made = (edge for edit in draft.edits for _, edge in edit.edges if edge)
+    return [edge for edge in made if edge.relation in ("supersedes", MAY_UPDATE)]
 
 
 def settle(scope: Scope, settings: Settings, now: datetime, id: str, *, yes: bool) -> Edge:

@@ -219,3 +219,12 @@ def test_an_inferred_task_leaves_the_page_after_weeks_of_silence(timed, clock, t
         timed.export(page := tmp_path / "MEMORY.md")
         text = page.read_text("utf-8")
         assert "permit" in text and ("plumber" in text) == has_the_plumber
+
+
+def test_an_old_value_is_not_alone_even_before_a_night(timed, clock, tmp_path):
+    timed.observe("The API rate limit is 100 requests per minute.")
+    clock.advance(days=1)
+    timed.observe("bumped the API rate limit to 300/min")
+    timed.export(page := tmp_path / "MEMORY.md")
+    text = page.read_text("utf-8")
+    assert text.index("300/min") < text.index("100 requests")

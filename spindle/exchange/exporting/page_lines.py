@@ -94,7 +94,7 @@ def worded(line: Line, zone: tzinfo) -> str:
     whole = _BOX.sub("", " ".join(mask_secrets(line.text, line.subject).text.split()))
     text = one_line(whole, _WIDTH)
     notes = [f"{line.at.astimezone(zone):%Y-%m-%d}"]
-    if line.newer:
+    if line.is_doubted:
         notes.append("may be outdated by a line above")
     if line.has_detail or text != whole:
         notes.append(f"more: `spindle show {line.id}`")

@@ -14,6 +14,7 @@ from spindle.exchange.exporting.selection import current_lines
 from spindle.ids import random_id
 from spindle.results import Report
 from spindle.settings import Settings
+from spindle.sleep.doubts import coming_updates
 from spindle.store.scope import Scope, scope_names, scopes_in
 from spindle.store.transfer import AsFiled
 from spindle.working import arguments
@@ -55,7 +56,8 @@ def _backup(scope: Scope, clock: Clock, path: Path, *, all_scopes: bool, overwri
 def _memory_file(
     scope: Scope, settings: Settings, now: datetime, path: Path, budget: int, *, overwrite: bool
 ) -> Report:
-    lines = scope.read(lambda snapshot: current_lines(AsFiled(snapshot, scope.inbox), now))
+    coming = coming_updates(scope, settings, now)
+    lines = scope.read(lambda snapshot: current_lines(AsFiled(snapshot, scope.inbox), now, coming))
     if lines is None:
         raise _nothing_in(scope)
     page = markdown.fill(lines, scope.name, budget, settings.zone)

@@ -1,7 +1,7 @@
 """Which memories a MEMORY.md has, and which of them it needs most."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import Enum
@@ -9,7 +9,7 @@ from typing import Any
 
 from spindle.language.rules import is_rule
 from spindle.store import lifecycle
-from spindle.store.edges import DISTINCT, MAY_UPDATE, read_edges
+from spindle.store.edges import DISTINCT, MAY_UPDATE, WORTH_A_LOOK, Edge, read_edges
 from spindle.store.removal import summaries_over
 from spindle.store.snapshot import Snapshot
 from spindle.store.states import STALE_AFTER, State, read_states
@@ -59,12 +59,25 @@ class Line:
     at: datetime
     has_detail: bool
     newer: tuple[str, ...]  # the memories that may update it, and those that may update them
+    is_doubted: bool  # one of those probably does. Short of that, the dates say enough
 
 
-def current_lines(snapshot: Snapshot, now: datetime | None = None) -> list[Line]:
-    """The most needed first. An inferred task that has gone stale by `now` is left out."""
+def current_lines(
+    snapshot: Snapshot, now: datetime | None = None, coming: Sequence[Edge] = ()
+) -> list[Line]:
+    """The most needed first. An inferred task that has gone stale by `now` is left out.
+
+    `coming` are the updates, sure or possible, among notes that no night has compared yet.
+    """
     states = read_states(snapshot)
-    newer = _newer(snapshot, states)
+    both_hold = {frozenset((e.tail, e.head)) for e in read_edges(snapshot, relation=[DISTINCT])}
+    updates = [
+        edge
+        for edge in (*read_edges(snapshot, relation=[MAY_UPDATE]), *coming)
+        if frozenset((edge.tail, edge.head)) not in both_hold
+    ]
+    newer = _newer(updates, states)
+    doubted = {edge.head for edge in updates if edge.weight >= WORTH_A_LOOK}
     hidden = _quoting_the_past(snapshot, states, newer)
     sections = {
         id: section
@@ -79,12 +92,15 @@ def current_lines(snapshot: Snapshot, now: datetime | None = None) -> list[Line]
     rows.sort(key=lambda row: _worth(row, states.get(row["id"], State(row["id"]))), reverse=True)
     there = {row["id"] for row in rows}
     lines = [
-        _line(row, sections.get(row["id"]), newer.get(row["id"], set()) & there) for row in rows
+        _line(row, sections.get(row["id"]), newer.get(row["id"], set()) & there, doubted)
+        for row in rows
     ]
     return _in_turns(lines)
 
 
-def _line(row: Mapping[str, Any], section: Section | None, newer: set[str]) -> Line:
+def _line(
+    row: Mapping[str, Any], section: Section | None, newer: set[str], doubted: set[str]
+) -> Line:
     if section in (Section.DECISIONS, Section.FACTS) and is_rule(row["text"], row["title"]):
         section = Section.RULES
     return Line(
@@ -96,6 +112,7 @@ def _line(row: Mapping[str, Any], section: Section | None, newer: set[str]) -> L
         row["at"] or row["stored_at"],
         bool(row["detail"]),
         tuple(sorted(newer)),
+        bool(newer) and row["id"] in doubted,
     )
 
 
@@ -115,7 +132,7 @@ def _is_stale(state: State, now: datetime | None) -> bool:
     return (state.restored_at or 0) < (now - STALE_AFTER).timestamp()
 
 
-def _newer(snapshot: Snapshot, states: Mapping[str, State]) -> dict[str, set[str]]:
+def _newer(updates: Sequence[Edge], states: Mapping[str, State]) -> dict[str, set[str]]:
     """For each memory, those that may update it, directly or through others, as they stand today.
 
     One that has faded counts. One that the user has archived no longer says anything.
@@ -125,10 +142,7 @@ def _newer(snapshot: Snapshot, states: Mapping[str, State]) -> dict[str, set[str
         return states.get(id, State(id))
 
     direct: dict[str, set[str]] = defaultdict(set)
-    both_hold = {frozenset((e.tail, e.head)) for e in read_edges(snapshot, relation=[DISTINCT])}
-    for edge in read_edges(snapshot, relation=[MAY_UPDATE]):
-        if frozenset((edge.tail, edge.head)) in both_hold:
-            continue
+    for edge in updates:
         later = lifecycle.successor(edge.tail, lambda id: state(id).replaced_by)
         if state(later).status in ("active", "done"):
             direct[state(edge.head).merged_into or edge.head].add(later)
