@@ -2,12 +2,19 @@
 
 from collections.abc import Callable, Collection, Iterable
 from functools import cache
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
 from spindle.language import facets
-from spindle.language.claims import Rarity, asks_for_the_former, compare, overtaking, rarity
+from spindle.language.claims import (
+    Cosines,
+    Rarity,
+    asks_for_the_former,
+    compare,
+    overtaking,
+    rarity,
+)
 from spindle.language.terms import WORD, word_terms
 from spindle.recall.arrays import Floats, Ints, Mask, best_of, hashed
 from spindle.recall.index import Index
@@ -24,8 +31,9 @@ _MOST_CONFIRMATIONS = 3  # that count, or a favourite would answer every questio
 _LONGEST_CLAIM = 400  # characters; a longer note says too many things to be overtaken whole
 _CONTESTED = 3  # the best notes, for which a later word is looked for
 _CHALLENGERS = 10
+_ANSWERS = 0.8  # the cosine plus the share of the question's terms, from which a note answers it
 _RELATED = 0.3  # the cosine below which a note is not worth reading as another's update
-_OVERTAKES = 0.2  # the likelihood from which the later goes first: a stale answer is the worse slip
+_OVERTAKES = 0.25  # the likelihood from which the later goes first: a stale answer is worse
 _OVERTAKES_AN_UPDATE = 0.5  # or one guess would lead to the next, and away from the question
 _MOST_EXPLAINED = 0.7  # a note can update two others, so a sure update of one does not rule it out
 
@@ -106,21 +114,22 @@ def newer_first(
     match: Match,
     index: Index,
     tuning: Tuning,
-) -> None:
-    """Put a note that may be the update of one of the best notes ahead of it.
+) -> list[int]:
+    """Put a note that may be the update of one of the best notes ahead of it, and return the places
+    of those that went ahead.
 
     Its challengers are the other `rivals`, so this needs no night, and whatever a night has linked
     to it as a possible update. One that is `too_late` for the time asked about goes behind instead.
     """
-    field, similarity = match.field, evidence.parts[0].copy()
+    field, ahead = match.field, []
     claims = _claims(field.slots[rivals], too_late, index)
     said = cache(index.last_said)
-    contested = dict.fromkeys(claims[:_CONTESTED], _OVERTAKES)
+    contested = dict.fromkeys(_answering(claims[:_CONTESTED], match), _OVERTAKES)
     while contested:
         old = min(contested, key=said)
         least = contested.pop(old)
         later = _challengers(old, claims, too_late, said, index)
-        likelihoods = _overtakers(old, later, question, similarity, field, index)
+        likelihoods = _overtakers(old, later, question, match, index)
         for new in sorted(likelihoods, key=likelihoods.__getitem__, reverse=True):
             if likelihoods[new] < least:
                 break
@@ -130,6 +139,8 @@ def newer_first(
             else:
                 evidence.hand_on(was, now, tuning.overtaken)
                 contested[new] = _OVERTAKES_AN_UPDATE
+                ahead.append(now)
+    return ahead
 
 
 def doubters(slots: Collection[int], index: Index) -> list[int]:
@@ -137,6 +148,16 @@ def doubters(slots: Collection[int], index: Index) -> list[int]:
     later = _linked(slots, (MAY_UPDATE,), LINKED_BACK, index)
     likeliest = sorted(later, key=later.__getitem__, reverse=True)[: _CHALLENGERS * len(slots)]
     return [index.successor(slot) for slot in likeliest]
+
+
+def _answering(slots: list[int], match: Match) -> list[int]:
+    """Return those of the notes that answer the question. Most turns of a chat are answered by
+    none, and then no note has to be read."""
+    places, terms = match.field.place(np.array(slots, np.int64)), match.query.terms
+    if match.cosine is None or match.query.by_cues_alone:
+        return slots
+    shares = match.words.has(places) @ terms.rarity / (terms.rarity.sum() + terms.unknown or 1)
+    return list(compress(slots, shares + match.cosine[places] >= _ANSWERS))
 
 
 def _challengers(
@@ -158,12 +179,7 @@ def _challengers(
 
 
 def _overtakers(
-    old: int,
-    cosines: dict[int, float],
-    question: str,
-    similarity: Floats,
-    field: Field,
-    index: Index,
+    old: int, cosines: dict[int, float], question: str, match: Match, index: Index
 ) -> dict[int, float]:
     """Return how likely each challenger is to answer the question in a note's place."""
     if not cosines:
@@ -171,7 +187,7 @@ def _overtakers(
     earlier, confirmed = index.memories.row(old), index.states["confirmed"]
     if len(earlier["text"]) > _LONGEST_CLAIM or asks_for_the_former(question, earlier["text"]):
         return {}
-    was, *places = field.place(np.array([old, *cosines])).tolist()
+    was, *places = match.field.place(np.array([old, *cosines])).tolist()
     place = dict(zip(cosines, places, strict=True))
     rows = {new: index.memories.row(new) for new in cosines if place[new] >= 0}
     texts = {
@@ -184,10 +200,9 @@ def _overtakers(
         # The user's word counts for more than a suspicion.
         if confirmed[old] > confirmed[new] and compare(earlier["text"], text).relation != "update":
             continue
-        score = similarity[place[new]] / max(similarity[was], 1e-9)
-        found[new] = overtaking(
-            earlier["text"], text, question, score=score, cosine=cosines[new], rarity=rare
-        )
+        asked = [0, 0] if match.cosine is None else match.cosine[[was, place[new]]].tolist()
+        near = Cosines(cosines[new], *asked)
+        found[new] = overtaking(earlier["text"], text, question, near, rare)
         if found[new] >= _OVERTAKES:
             found[new] *= 1 - _explained(new, old, index)
     return found

@@ -73,9 +73,11 @@ def hits(
         later = said_later(request, index)
         age(evidence, later, field, index, tuning)
         rivals = best_of(evidence.scores() + nudge, _RIVALS)
-        newer_first(evidence, rivals, later, request.question, match, index, tuning)
+        ahead = newer_first(evidence, rivals, later, request.question, match, index, tuning)
         if not request.deep:
-            nudge[_needless(evidence.scores() + nudge, field, index, tuning)] = -np.inf
+            needless = _needless(evidence.scores() + nudge, field, index, tuning)
+            needless[ahead] = False  # or the note that it overtook would stand alone
+            nudge[needless] = -np.inf
     scores, (similarity, activation) = evidence.scores(), evidence.parts
     results = []
     step = cache(partial(lookup.step, index))  # paths share their first steps

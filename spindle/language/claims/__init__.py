@@ -2,10 +2,11 @@
 
 from spindle.language.claims.comparison import compare
 from spindle.language.claims.likelihood import Rarity, rarity
-from spindle.language.claims.overtaking import asks_for_the_former, overtaking
+from spindle.language.claims.overtaking import Cosines, asks_for_the_former, overtaking
 from spindle.language.claims.verdicts import Relation, Verdict
 
 __all__ = [
+    "Cosines",
     "Rarity",
     "Relation",
     "Verdict",

@@ -4,6 +4,7 @@ import re
 
 from spindle.language.claims import verdicts
 from spindle.language.claims.likelihood import (
+    OVERLAP,
     Rarity,
     change_of,
     overlap_of,
@@ -19,6 +20,7 @@ from spindle.language.normalise import clean, fold
 LONGEST_NOTE = 600  # characters; anything longer is a document, and says too much to be replaced
 _LEAST_REPEAT = 0.3  # a missed repeat costs only a line
 _LEAST_CHANGE = 0.005  # a plain "moved" or "now" updates something, so less makes it a doubt
+_UNSAID_CHANGE = 0.1  # at least: of two notes about one thing, the later may change it in any words
 _EVENT_UPDATED = 0.3  # at most: what happened stays true, though what came of it may not
 _CODE = re.compile(r"\w[(\[][^)s]|[{}]|;$|==|=>|&&|\|\||^[ \t]+\S|```|\d[¹²³⁰-⁹]", re.MULTILINE)
 _EXACT = re.compile(r"\b(?:pass(?:word|phrase|code)|mat khau|key|token|secret|username|branch)\b")
@@ -53,6 +55,8 @@ def compare(earlier: str, later: str, cosine: float = 0, rarity: Rarity | None =
     update, repeat = update_likelihood(overlap, change), repeat_likelihood(overlap, change)
     if (change.changed or change.now) and update >= _LEAST_CHANGE:
         update = max(update, verdicts.FAINTEST)
+    if not (change.told_apart or change.parallel):
+        update = max(update, _UNSAID_CHANGE * OVERLAP.likelihood(overlap))
     if old.is_event:
         update = min(update, _EVENT_UPDATED)
     if repeat >= max(update, _LEAST_REPEAT) and not _have_other_roles(old, new):

@@ -76,7 +76,7 @@ class Change(NamedTuple):
     talk: float  # as in `Overlap`
 
 
-# Fitted by logistic regression to model-labelled pairs, and to the lookalikes of their notes.
+# Fitted to model-labelled pairs and the lookalikes of their notes, as in tools/fit_claims.py.
 OVERLAP = Logistic(
     -8.1,
     Overlap(
@@ -150,7 +150,7 @@ def differs(change: Change) -> bool:
     signs = (
         change.unsettled,
         change.denies,
-        change.rival_values,
+        change.has_value,
         change.told_apart,
         change.parallel,
     )

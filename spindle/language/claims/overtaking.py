@@ -1,25 +1,27 @@
 """How likely a later note is to answer a question in an earlier one's place.
 
 The question shows what the earlier note is about: the words that it asks with are the subject, and
-the rest is the answer. The later note has to keep to that subject, and give another answer.
+the rest is the answer. A later note that keeps to the whole subject needs no word of change.
 """
 
 import math
 import re
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from spindle.language.claims.lexicon import Word
 from spindle.language.claims.likelihood import (
-    CHANGE,
     OVERLAP,
     Logistic,
     Rarity,
     change_of,
     displaced,
     overlap_of,
+    weight,
 )
 from spindle.language.claims.restating import restates
-from spindle.language.claims.statement import Statement, read, sorts
+from spindle.language.claims.statement import read, sorts
 from spindle.language.normalise import clean, fold
 from spindle.language.terms import WORD, word_terms
 
@@ -28,41 +30,57 @@ _FORMER = re.compile(
     r"|(?:previous|former|original)(?:ly)?|(?<!how )old"
     r"|truoc (?:day|kia|do|khi)|(?:hoi|luc|ngay) (?:truoc|xua)|(?:luc|ban) dau|da tung)\b"
 )
+_YES_OR_NO = re.compile(r"^(?:do|does|did|is|are|am|can|has|have|will)\b|\b(?:khong|chua)\W*$")
 _UNRELATED = 0.01  # the overlap below which no other sign could make up for it
-_MEASURES = frozenset({"number", "clock", "day"})
+_MARKS = frozenset({"qualifier", "name", "literal", "number", "clock", "day"})
+_TELLING = 0.3  # the weight from which shared words are more than a "use" or a common syllable
+
+
+class Cosines(NamedTuple):
+    """How close two notes and a question are in meaning."""
+
+    between: float  # the two notes
+    earlier: float  # this note and the question
+    later: float
+
+    @property
+    def beyond_the_question(self) -> float:
+        """The cosine of the notes once the question's direction is taken out of both."""
+        rest = (1 - self.earlier**2) * (1 - self.later**2)
+        return (self.between - self.earlier * self.later) / math.sqrt(max(rest, 1e-4))
 
 
 class Signs(NamedTuple):
     """What speaks for and against the later note as the answer."""
 
     overlap: float  # the log of the likelihood that it is about the same as the earlier note
-    change: float  # the log odds that it changes what that note says
-    score: float  # how well it matches the question, as a share of how well the earlier does
-    strays: float  # it lacks a word of the subject, and tells of no change
-    singled_out: float  # it lacks a name, number or qualifier of the subject
-    displaced: float  # it narrows the subject down in another way
-    remark: float  # it has no new value, no word of the earlier answer, and no plain change
-    tentative: float  # the share of its clauses that only ask, wish or suppose
+    shared: float  # it has a rare word of that note, or several commoner ones
+    score: float  # how close it is to the question, as a share of how close the earlier is
+    alike: float  # what the two say beyond the question is alike, as two colours or two banks are
     same_sort: float  # it has another number, time or name, where the earlier answer is one
-    no_value: float  # the earlier answer is one of those, and it has neither that nor another
-    no_answer: float  # the question has all of the earlier note's words, as in "Do I speak Thai?"
+    ends: float  # it says that something has ended or was replaced
+    no_answer: float  # the earlier answer is such a value, and it has neither that nor another
+    strays: float  # it lacks a word of the subject, and hints at no change
+    singled_out: float  # the subject has a name, number or qualifier, and it has another
+    told_apart: float  # it has another owner, or narrows the subject down in another way
+    parallel: float  # it is the same sentence about another thing, with another value
 
 
-# Fitted by logistic regression to what recall finds for the questions of model-labelled pairs.
+# Fitted by tools/fit_claims.py.
 _OVERTAKES = Logistic(
-    -0.7,
+    -3.3,
     Signs(
-        overlap=1.4,
-        change=0.7,
-        score=1.4,
-        strays=-0.7,
-        singled_out=-1.5,
-        displaced=-2.1,
-        remark=-0.4,
-        tentative=-1.0,
-        same_sort=0.8,
-        no_value=-0.8,
-        no_answer=-0.5,
+        overlap=1.0,
+        shared=1.5,
+        score=2.0,
+        alike=4.1,
+        same_sort=1.0,
+        ends=1.2,
+        no_answer=-1.7,
+        strays=-2.1,
+        singled_out=-2.2,
+        told_apart=-2.5,
+        parallel=-1.6,
     ),
 )
 
@@ -74,62 +92,60 @@ def asks_for_the_former(question: str, earlier: str) -> bool:
     return any(fold(phrase) not in fold(earlier) for phrase in phrases)
 
 
-def overtaking(
-    earlier: str,
-    later: str,
-    question: str,
-    *,
-    score: float,
-    cosine: float,
-    rarity: Rarity,
-) -> float:
-    """Return how likely the later note is to be the answer, where the earlier one seems to be.
+def overtaking(earlier: str, later: str, question: str, cosines: Cosines, rarity: Rarity) -> float:
+    """Return how likely the later note is to be the answer, where the earlier one seems to be."""
+    found = signs(earlier, later, question, cosines, rarity)
+    return _OVERTAKES.likelihood(found) if found else 0
 
-    `score` is as in `Signs`.
-    """
+
+def signs(
+    earlier: str, later: str, question: str, cosines: Cosines, rarity: Rarity
+) -> Signs | None:
+    """Measure the signs, or return None if the later note cannot take the earlier one's place."""
     old, new = read(clean(earlier), clean(later))
-    if not (old.content and new.content) or restates(old, new):
-        return 0
-    new = new.in_the_words_of(old)
-    overlap = OVERLAP.likelihood(overlap_of(old, new, cosine, rarity))
-    if overlap < _UNRELATED:
-        return 0
-    return _OVERTAKES.likelihood(_signs(old, new, question, score, overlap, rarity))
-
-
-def _signs(
-    earlier: Statement,
-    later: Statement,
-    question: str,
-    score: float,
-    overlap: float,
-    rarity: Rarity,
-) -> Signs:
-    """Measure the signs for one pair of notes and one question."""
-    terms = {word_terms(word)[0] for word in WORD.findall(question)}
-    asked = [word for word in earlier.content if _is_among(word, terms)]
-    answer = [word for word in earlier.content if word not in asked]
-    missing = [word for word in earlier.beyond(later) if word in asked]
-    was, now = sorts(answer) - {"word"}, sorts(later.beyond(earlier))
-    change = change_of(earlier, later, rarity)
-    has_an_answer = change.has_value or any(later.says(w) for w in answer if not w.has("light"))
-    is_changing = change.hint or change.denies or "state" in now
+    if not (old.content and new.content) or all(clause.is_tentative for clause in new.clauses):
+        return None
+    akin = new.in_the_words_of(old)
+    overlap = overlap_of(old, akin, cosines.between, rarity)
+    if OVERLAP.likelihood(overlap) < _UNRELATED or restates(old, new):
+        return None
+    new, change = akin, change_of(old, akin, rarity)
+    subject = [word for word in old.content if _is_among(word, _terms(question))]
+    answer = [word for word in old.content if word not in subject and not word.has("light")]
+    missing, own = [word for word in old.beyond(new) if word in subject], new.beyond(old)
+    is_changing = change.hint or change.denies
+    strays = bool(missing) and not is_changing
+    if strays and answer and all(map(new.says, answer)) and any(map(new.says, subject)):
+        return None  # it goes on about the earlier answer: "A calls B", and then "B calls C"
+    was = set() if _YES_OR_NO.search(fold(question)) else sorts(answer) - {"word"}
+    now = sorts(own) - {"word"}
+    has_a_rival = bool(now - {"name"}) if was - {"name"} else "name" in now
+    names_the_answer = weight(filter(new.says, answer), rarity) > _TELLING
     return Signs(
-        overlap=math.log(overlap),
-        change=CHANGE.log_odds(change),
-        score=min(score, 1),
-        strays=bool(missing) and not is_changing,
-        singled_out=any(w.has("qualifier", "name", "literal", *_MEASURES) for w in missing),
-        displaced=any(word in asked for word in displaced(earlier, later)),
-        remark=not (has_an_answer or change.changed or change.now or change.denies),
-        tentative=change.tentative,
+        overlap=math.log(OVERLAP.likelihood(overlap)),
+        shared=overlap.one_word,
+        score=min(max(cosines.later, 0) / max(cosines.earlier, 1e-4), 1),
+        alike=cosines.beyond_the_question,
         same_sort=bool(was & now),
-        no_value=bool(was) and not has_an_answer,
-        no_answer=all(word.has("light") for word in answer) and not is_changing,
+        ends=new.has("ended", "end", "former"),
+        no_answer=bool(was) and not (has_a_rival or names_the_answer),
+        strays=strays,
+        singled_out=bool(_marks(missing) & _marks(own)),
+        told_apart=change.told_apart or any(word in subject for word in displaced(old, new)),
+        parallel=change.parallel,
     )
 
 
-def _is_among(word: Word, terms: set[str]) -> bool:
+def _marks(words: Iterable[Word]) -> set[str]:
+    return {tag for word in words for tag in word.tags & _MARKS}
+
+
+@lru_cache(maxsize=8)
+def _terms(question: str) -> frozenset[str]:
+    return frozenset(word_terms(word)[0] for word in WORD.findall(question))
+
+
+def _is_among(word: Word, terms: frozenset[str]) -> bool:
     """Of "tháng 6" it is the 6 that counts."""
     own = [word_terms(token)[0] for token in WORD.findall(word.text)]
     return not terms.isdisjoint([term for term in own if term[:1].isdigit()] or own)
