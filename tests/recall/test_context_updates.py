@@ -113,3 +113,44 @@ def test_a_replaced_value_does_not_come_back_when_its_successor_is_archived(memo
     memory.remember("The gate code is 4411.", key="gate")
     memory.update(memory.remember("The gate code is 9020.", key="gate").id, status="archived")
     assert "4411" not in memory.context("gate code").text
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "question"),
+    [
+        ("my weekly reading goal is 120 pages", "reading goal: 200", "what's my reading goal?"),
+        (
+            "Mara chairs the rowing club",
+            "Tunde was elected chair of the rowing club",
+            "who chairs the rowing club?",
+        ),
+    ],
+)
+def test_a_later_answer_comes_first_without_a_word_of_change(
+    timed, clock, earlier, later, question
+):
+    old = timed.remember(earlier)
+    clock.advance(days=3)
+    new = timed.remember(later)
+    assert [hit.id for hit in timed.recall(question)] == [new.id, old.id]
+
+
+def test_a_note_that_goes_on_about_the_answer_stays_behind_it(timed, clock):
+    old = timed.remember("The portal calls the billing service.")
+    clock.advance(days=3)
+    timed.remember("The billing service calls the tax engine.")
+    assert timed.recall("What does the portal call?")[0].id == old.id
+
+
+def test_a_reversal_in_any_words_lasts_as_long_as_the_note_that_it_reverses(timed, clock):
+    old = timed.remember("no bikes allowed in the reading room", kind="fact")
+    clock.advance(days=3)
+    new = timed.remember(
+        "we reversed the ban, bikes are welcome in the reading room", kind="episode"
+    )
+    for _ in range(10):
+        clock.advance(days=7)
+        timed.remember("Another quiet week.", kind="episode")
+        timed.sleep()
+    assert not timed.get(new.id).faded
+    assert ids(timed.context("are bikes allowed in the reading room?"))[:2] == [new.id, old.id]

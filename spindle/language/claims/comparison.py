@@ -55,7 +55,8 @@ def compare(earlier: str, later: str, cosine: float = 0, rarity: Rarity | None =
     update, repeat = update_likelihood(overlap, change), repeat_likelihood(overlap, change)
     if (change.changed or change.now) and update >= _LEAST_CHANGE:
         update = max(update, verdicts.FAINTEST)
-    if not (change.told_apart or change.parallel):
+    is_settled = old.is_event and not (change.hint or change.denies)
+    if not (is_settled or change.told_apart or change.parallel):
         update = max(update, _UNSAID_CHANGE * OVERLAP.likelihood(overlap))
     if old.is_event:
         update = min(update, _EVENT_UPDATED)
