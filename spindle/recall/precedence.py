@@ -29,6 +29,7 @@ from spindle.tuning import Tuning
 
 _MOST_CONFIRMATIONS = 3  # that count, or a favourite would answer every question
 _LONGEST_CLAIM = 400  # characters; a longer note says too many things to be overtaken whole
+_LONGEST_SEARCH = 100  # characters; a longer text with no question mark is talk, and asks nothing
 _CONTESTED = 3  # the best notes, for which a later word is looked for
 _CHALLENGERS = 10
 _ANSWERS = 0.8  # the cosine plus the share of the question's terms, from which a note answers it
@@ -121,6 +122,8 @@ def newer_first(
     Its challengers are the other `rivals`, so this needs no night, and whatever a night has linked
     to it as a possible update. One that is `too_late` for the time asked about goes behind instead.
     """
+    if len(question) > _LONGEST_SEARCH and "?" not in question:
+        return []
     field, ahead = match.field, []
     claims = _claims(field.slots[rivals], too_late, index)
     said = cache(index.last_said)
