@@ -151,9 +151,9 @@ def bullets(page):
     return [line[2:].rpartition(" (")[0] for line in lines if line.startswith("- ")]
 
 
-def doubt(store, later, earlier):
+def doubt(store, later, earlier, likelihood=0.1):
     with Scope.at(store, "default").writing() as writer:
-        writer.append("edges", edge_rows([Edge(later.id, MAY_UPDATE, earlier.id, 0.1)]))
+        writer.append("edges", edge_rows([Edge(later.id, MAY_UPDATE, earlier.id, likelihood)]))
         writer.publish()
 
 
@@ -180,7 +180,7 @@ def test_an_older_note_is_shown_under_what_may_update_it_or_not_at_all(timed, cl
     old = timed.remember("The rate limit is 100 a minute.", pinned=True)
     clock.advance(days=1)
     bumped = timed.remember("bumped it to 200", kind="episode")
-    doubt(store, bumped, old)
+    doubt(store, bumped, old, 0.6)
     clock.advance(days=1)
     new = timed.remember("bumped it to 300, after a long talk with Lan", replaces=bumped.id)
     timed.remember("Tea is at nine.")

@@ -25,7 +25,8 @@ def test_a_correction_supersedes_and_can_be_taken_back(timed):
     new = timed.update(old.id, text="Low tide is at seven.")
     assert new.detail == old.detail and ids(timed.recall("low tide")) == [new.id, old.id]
     revived = timed.update(old.id, status="active")
-    assert revived.superseded_by is None and new.id not in ids(timed.get(old.id).links)
+    links = [step.relation for step in timed.get(old.id).links if step.id == new.id]
+    assert revived.superseded_by is None and links == ["distinct_from"]
 
 
 def test_a_link_brings_up_what_shares_no_word_until_it_is_removed(timed):
