@@ -5,7 +5,7 @@ post office"). If it does both, it has put one thing in another's place, and spe
 """
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Literal, NamedTuple
 
 from spindle.language.completion import vocabulary as words
@@ -17,6 +17,8 @@ _POSSIBLE = 0.4  # they fit other work as well, such as a step toward the task: 
 _NAMED = 0.6  # the share of the words after "/done" that the task must have
 _ENDING = words.FINISHING | words.DELIVERING | words.REMOVING | {""}  # verbs that end any work
 _TACKLED = words.verb_term("tackled")  # unlike "sorted it", it speaks of work that was put off
+_REQUEST = words.verb_term("request")  # "refund requested" ends no work but the asking
+_PAY = words.verb_term("pay")
 
 # What a report says of its object.
 #   "done": its verb was carried out, or the work is finished if it has none.
@@ -74,7 +76,9 @@ def fit(task: Work, report: Report) -> Fit:
     elif report.work.things == {task.action} and not report.work.vietnamese:
         likelihood = _by_action_alone(report)
     else:
-        terms = _Terms(shared, missing, extra, names_action=bool(action))
+        terms = _Terms(
+            shared, missing, extra, names_action=bool(action) or _is_unwanted(task, report)
+        )
         likelihood = _verb_fits(task, report, terms) * _object_fits(task, report.work, terms)
         if report.hedged:
             likelihood *= LIKELY
@@ -85,6 +89,8 @@ def does_work(task: Work, report: Report) -> bool:
     """Whether a report's verb could be the doing of a task, whatever its object."""
     if report.claim not in ("done", "past") or _only_records(task, report):
         return False
+    if report.claim == "past" and report.doer == "speaker" and not _action_in(task, report):
+        return _removes_the_object(task, report.work)
     if not report.verb or _action_in(task, report):
         return report.claim == "done" or bool(_action_in(task, report))
     return report.verb not in words.LOOKING
@@ -104,6 +110,12 @@ class _Terms(NamedTuple):
     names_action: bool
 
 
+def _removes_the_object(task: Work, said: Work) -> bool:
+    """Whether a Vietnamese deed removes what was to be removed, by another verb: "xoá" for "bỏ"."""
+    removes = task.action in words.REMOVING and not words.REMOVING.isdisjoint(said.words[:2])
+    return removes and len(task.things & said.things) > 1
+
+
 def _understood(task: Work, report: Report, action: str) -> frozenset[str]:
     """Return the terms that other clauses supply, as in "descaled it, the kettle is quiet now"."""
     names_work = action or report.verb == _TACKLED
@@ -112,6 +124,13 @@ def _understood(task: Work, report: Report, action: str) -> frozenset[str]:
     return report.topics - {
         term for group in task.groups if group.conjoined for term in group.terms
     }
+
+
+def _is_unwanted(task: Work, report: Report) -> bool:
+    """Whether the very thing that was to be bought is called off, which calls off the buying."""
+    is_bought = task.action in words.FETCHING - words.CONTACTING and not task.delegated
+    is_named = bool(task.groups) and report.work.things == set(task.groups[0].terms)
+    return report.claim == "called_off" and is_bought and is_named
 
 
 def _fulfilling(task: Work) -> frozenset[str]:
@@ -191,7 +210,17 @@ def _is_other_work(task: Work, report: Report, action: str) -> bool:
         # "Lan gửi báo giá" is not "gửi báo giá cho Lan".
         subject = " ".join(report.work.words).partition(action)[0].split()
         return not set(subject).isdisjoint(task.groups[-1].terms)
-    return _only_records(task, report)
+    if report.verb == _REQUEST and task.action != _REQUEST:
+        return True
+    return _only_records(task, report) or _names_only_the_means(task, report.work)
+
+
+def _names_only_the_means(task: Work, said: Work) -> bool:
+    """As "paid by credit card" does, of "pay the credit card bill"."""
+    means = {"by", "with", "on"} if task.action == _PAY else {"by"}
+    means -= set(task.words)
+    before = list(takewhile(lambda word: word not in means, said.words))
+    return len(before) < len(said.words) and task.things.isdisjoint(before)
 
 
 def _is_number(term: str) -> bool:
@@ -220,6 +249,9 @@ def _verb_fits(task: Work, report: Report, terms: _Terms) -> float:
         return _past_fits(task, report, terms)
     if _verb_is_a_thing(task, report) or report.verb == _action_in(task, report) != "":
         return 1.0
+    is_dropped_off = report.verb == "drop" and "off" in report.work.words
+    if is_dropped_off and task.action is None and "to" in task.words and is_exact:
+        return 1.0  # of "take the tins to the tip"
     return _deed_fits(task, report.verb, terms, is_made=is_made)
 
 
@@ -245,8 +277,12 @@ def _has_arrived(task: Work, report: Report, terms: _Terms) -> bool:
 
 def _names_the_result(task: Work, terms: _Terms) -> bool:
     """Whether a report has all of "move the CI to Buildkite", and so says where it is now."""
-    is_exact = not (terms.missing or terms.extra)
-    return is_exact and len(task.groups) > 1 and task.action not in words.REMOVING
+    if terms.extra or len(task.groups) < 2 or task.action in words.REMOVING:
+        return False
+    # "The download page" will do for "the firmware download page", but "the page" will not.
+    modifiers = {term for group in task.groups[1:] for term in group.terms[:-2]} - task.names
+    may_lack = modifiers if task.action in words.CREATING and not task.vietnamese else set()
+    return terms.missing <= may_lack
 
 
 def _deed_fits(task: Work, verb: str, terms: _Terms, *, is_made: bool) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from spindle.language.chat import plain
 from spindle.language.completion import Work, work_of
-from spindle.working.router.phrases import Language, pattern
+from spindle.working.router.phrases import Language, form, pattern
 from spindle.working.router.sentence import Sentence, after_lead
 
 _MASK = re.compile(r'_{2,}(?:[.!?]")?')
@@ -28,9 +28,11 @@ _PHRASAL = [
         r"got(ten)? back to": "replied to",
         r"(?:bring|take|give) ((?:\S+ ){1,4})back": r"return \1",
         r"(?:brought|took|taken|gave|given) ((?:\S+ ){1,4})back": r"returned \1",
+        r"(?<=\w)'s(?= (?:on|in|at) (?:the|my|our)\b)": " is",
         r"(?<=is )in the (post|mail)": "sent",
     }.items()
 ]
+_TWO_NOUNS = r"(?!{past}|{done_state}\b|{not_a_noun}\b)\w+ and (?!{not_a_noun}\b)\w+ (is|are) "
 _MOST = 12  # clauses of a sentence that are read
 
 
@@ -111,7 +113,7 @@ def clauses(whole: Clause) -> list[Clause]:
     found = []
     for piece in _PUNCTUATION.split(whole.text)[:_MOST]:
         breaks = pattern(whole.languages[0], "clause_break").finditer(piece)
-        starts = sorted({0, *(conjunction.start() for conjunction in breaks)})
+        starts = sorted({0, *(each.start() for each in breaks if not _joins_nouns(each))})
         for start, end in zip(starts, [*starts[1:], None], strict=True):
             text = _TRAILING.sub("", piece[start:end].strip())
             lead = after_lead(text, 0, whole.languages)
@@ -120,3 +122,9 @@ def clauses(whole: Clause) -> list[Clause]:
             if text[lead:].strip():
                 found.append(Clause(text[lead:].strip(), whole.languages, text[:lead].strip()))
     return found[:_MOST]
+
+
+def _joins_nouns(conjunction: re.Match[str]) -> bool:
+    """Whether it is the "and" of "drag and drop is live", before which stands no clause."""
+    piece = conjunction.string
+    return conjunction.start() == piece.find(" ") + 1 and bool(form("en", _TWO_NOUNS).match(piece))

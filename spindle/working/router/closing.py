@@ -1,10 +1,12 @@
 """Which of the open tasks a turn or a note ends. Turns, `/done` and the night all ask here."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from spindle.language.completion import LIKELY, SURE, Fit, Report, does_work, fit, is_same_task
 from spindle.working.router.own_words import own_words
+from spindle.working.router.replies import hands_over, without_echoed_negation
 from spindle.working.router.reports import Reports, named, reports_in
 from spindle.working.router.task_words import task_words
 
@@ -26,7 +28,13 @@ def likelihoods(
     """Return, by id, how likely it is that the text ends each task. From `SURE` it closes one."""
     if not tasks:
         return {}
+    recent = [task for task in tasks if task.just_opened]
+    order = task_words(recent[0].text) if role == "assistant" and len(recent) == 1 else None
+    if order and order.is_order:
+        text = without_echoed_negation(text, recent[0].text)
     reports = reports_in(own_words(text), role)
+    if order and hands_over(order, text):
+        reports = replace(reports, shows_result=True)
     if not (reports.done or reports.shows_result):
         return {}
     if role == "user":  # "I renewed my passport" says nothing of a colleague's
@@ -36,7 +44,6 @@ def likelihoods(
         for task, likelihood in _best(report, tasks).items():
             likelihood = min(likelihood, _unless_pending(task, report, reports))
             found[task.id] = max(likelihood, found.get(task.id, 0))
-    recent = [task for task in tasks if task.just_opened]
     if len(recent) == 1 and max(found.values(), default=0) < SURE:
         [task] = recent
         found[task.id] = max(_as_a_reply(task, reports, role), found.get(task.id, 0))

@@ -87,6 +87,9 @@ _RESULTS = (
     # "finally got round to it"
     ("tackled", _ACTIVE + r"got(ten)? a?round to (?P<object>(it|that)\b|(the|my) .*)"),
 )
+# A clause with "is" or "can" is any remark on its subject, unless it ends by marking a change.
+_REMARK = r" (?!({determiner}|i|we)\b){not_a_noun}\b"
+_OUTCOME = r" (now|again|at last|like new|its new \w+)$"
 # "máy giặt hết kêu rồi"
 _MENDED_IN_VIETNAMESE = r"(?P<object>.*?)\b{ceasing}( bị)? (?P<rest>{trouble}\b.* (rồi|nữa)){end}"
 
@@ -206,7 +209,15 @@ def _topic(clause: Clause) -> tuple[str, ...]:
     """Return the terms of a clause's subject, unless it says that work is left."""
     groups = clause.before("before_the_predicate").work().groups
     is_left = clause.search("pending") or clause.match("imperative")
-    return groups[0].terms if groups and not is_left else ()
+    return groups[0].terms if groups and not is_left and _tells_an_outcome(clause) else ()
+
+
+def _tells_an_outcome(clause: Clause) -> bool:
+    """As "the kettle is quiet now" does, and "the rent is another matter" does not."""
+    if clause.work().partial or clause.search("onto_the_list"):
+        return False
+    is_remark = form("en", _REMARK).search(clause.text) or clause.search("deferred")
+    return not is_remark or bool(form("en", _OUTCOME).search(clause.text))
 
 
 def _is_topic(clause: Clause) -> bool:
@@ -270,7 +281,8 @@ def _done_in_vietnamese(clause: Clause) -> _Parsed | None:
     if clause.search("not_a_deed") or clause.search("anothers_deed"):
         return None
     rest = clause.after("speaker")
-    doer: Doer = "speaker" if rest or clause.match("verb") else "unsaid"
+    opens_with_verb = (clause.after("past") or clause).match("verb")
+    doer: Doer = "speaker" if rest or opens_with_verb else "unsaid"
     rest = rest or clause
     if rest.search("finishing"):
         return _Parsed("done", rest.without("finishing"), doer=doer)

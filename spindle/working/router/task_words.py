@@ -31,6 +31,7 @@ class TaskWords:
     work: Work
     is_personal: bool  # "I need to…"
     is_order: bool  # whether it could be meant for the assistant, to be done then and there
+    is_at_hand: bool  # whether it points at what the assistant has before it: "this recipe"
 
 
 @lru_cache(maxsize=4096)
@@ -47,6 +48,7 @@ def task_words(text: str) -> TaskWords:
         replace(_work(whole), names=frozenset(names)),
         is_personal=bool(whole.search("personal")),
         is_order=(sentence.opens("addressed") or sentence.has("at_hand")) and not is_deferred,
+        is_at_hand=sentence.has("at_hand") and not is_deferred,
     )
 
 
