@@ -11,12 +11,14 @@ from spindle.results import REPLACED
 from spindle.settings import EnergySettings, Fading, NightSettings, Settings
 from spindle.sleep.draft import Draft
 from spindle.store import lifecycle
-from spindle.store.edges import FADES, MAY_UPDATE, Key
+from spindle.store.edges import FADES, MAY_UPDATE, WORTH_A_LOOK, Key
 from spindle.store.states import IS_FADED, STANDS_ALONE, State, status_is
 from spindle.store.usage import Use
 
 _CAN_BE_ORPHANS = ("project", "task", "episode", "solution")
 _IS_KEPT = status_is("active", "done", "superseded")
+_IS_FAINT = (pl.col("relation") == MAY_UPDATE) & (pl.col("weight") < WORTH_A_LOOK)
+_MOST_FAINT = 3  # doubts about one note, or every remark on its subject would last as long as it
 
 
 def decay(draft: Draft, uses: Sequence[Use], settings: Settings) -> None:
@@ -24,6 +26,7 @@ def decay(draft: Draft, uses: Sequence[Use], settings: Settings) -> None:
     ageing = Ageing(draft.in_use, draft.moment)
     _reinforce(uses, draft)
     _cut_spent_associations(draft, ageing, settings.energy)
+    _cut_faintest_doubts(draft)
     _fade(draft, ageing, settings)
     _delete(draft, ageing, settings.night)
 
@@ -60,6 +63,15 @@ def _cut_spent_associations(draft: Draft, ageing: Ageing, rates: EnergySettings)
     )
     for edge in draft.edges_where(FADES, is_spent):
         with draft.editing("unlinked", edge.tail, "the association went unused") as edit:
+            edit.edges.append((edge, None))
+
+
+def _cut_faintest_doubts(draft: Draft) -> None:
+    """Keep each note's likeliest faint doubts, and of equals the latest."""
+    faint = draft.edges.frame().filter(_IS_FAINT).sort("weight", "place", descending=True)
+    excess = faint.filter(pl.int_range(pl.len()).over("head") >= _MOST_FAINT)
+    for edge in draft.edges.at(excess.select("place").collect()["place"]):
+        with draft.editing("unlinked", edge.tail, "likelier notes may update that one") as edit:
             edit.edges.append((edge, None))
 
 
@@ -117,12 +129,15 @@ def _delete(draft: Draft, ageing: Ageing, night: NightSettings) -> None:
 def _corrections(draft: Draft, leaving: set[str], gone: set[str]) -> set[str]:
     """Return those of the `leaving` memories that correct, or may correct, one that stays.
 
-    Without them the older statement would stand alone, as if it were current.
+    Without them the older statement would stand alone, as if it were current. A faint doubt holds
+    only for a memory that stays by itself: a chain of such guesses would keep everything.
     """
     edges = draft.edges.frame().filter(
         pl.col("relation").is_in(["supersedes", MAY_UPDATE]), ~pl.col("head").is_in(gone)
     )
-    pairs = edges.select("tail", "head").collect()
+    pairs = (
+        edges.filter(~(_IS_FAINT & pl.col("head").is_in(leaving))).select("tail", "head").collect()
+    )
     left = set(leaving)
     while needed := set(
         pairs.filter(pl.col("tail").is_in(left), ~pl.col("head").is_in(left))["tail"]

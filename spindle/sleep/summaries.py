@@ -64,7 +64,8 @@ def add_summaries(summaries: Sequence[Summary], draft: Draft, embedder: Embedder
             common = Counter(sorted(summary.concepts)).most_common(_CONCEPTS)
             edit.edges += [(None, Edge(id, "mentions", concept)) for concept, _ in common]
             for state in members if summary.of == SUMMARIES else ():
-                edit.set(state, covered=True, restored_at=born)
+                if not state.covered:  # or each rewriting above it would start its fading anew
+                    edit.set(state, covered=True, restored_at=born)
     return len(by_id)
 
 

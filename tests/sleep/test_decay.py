@@ -142,3 +142,13 @@ def test_what_may_correct_a_memory_lasts_as_long_as_it(timed, live):
     live(7), live(120), live(400)
     hit = timed.recall("what's the API rate limit?")[0]
     assert (hit.id, hit.status) == (new.id, "active")
+
+
+def test_remarks_on_a_lasting_note_do_not_all_last_as_long_as_it(timed, live):
+    fact = timed.remember("The ledger database listens on port 5433.")
+    for person in ("Lan", "Minh", "Priya", "Omar", "Sofia", "Kenji", "Hoa", "Tomas"):
+        timed.observe(f"Had a call with {person} about the ledger database today.")
+        live(5)
+    live(60)
+    assert 0 < len(timed.items("episode", "active")) <= 3
+    assert fact.id in timed.context("Which port does the ledger database listen on?").text

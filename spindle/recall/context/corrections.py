@@ -144,8 +144,13 @@ class Corrections:
             if link.relation == MAY_UPDATE
             and link.incoming
             and link.other not in distinct
+            and not self._has_lapsed(link.other, link.weight)
             and not self._is_filed_elsewhere(link.other, link.weight)
         ]
+
+    def _has_lapsed(self, slot: int, likelihood: float) -> bool:
+        """Whether a faint doubt comes from a faded note, where no faded note can be shown."""
+        return self._unasked and likelihood < WORTH_A_LOOK and not self._index.current[slot]
 
     def _is_filed_elsewhere(self, slot: int, likelihood: float) -> bool:
         """Whether a possible update lacks the tags asked for, and is unlikely or has other tags.
