@@ -15,7 +15,7 @@ def test_the_run_shows_its_files_and_a_report_but_no_text(prefect, store, write,
     assert "kelp" in Memory(store).recall("seaweed")[0].text
 
     def settled(tasks):
-        return len(tasks) == 15 and all(t["state_type"] in ("COMPLETED", "FAILED") for t in tasks)
+        return len(tasks) == 16 and all(t["state_type"] in ("COMPLETED", "FAILED") for t in tasks)
 
     tasks = prefect.of_run("task_runs", report["run"], settled)
     states = {task["name"]: task["state_type"] for task in tasks}

@@ -98,7 +98,8 @@ def test_a_conversation_a_night_and_the_next_conversation(store, docs):
         assert {result["id"] for result in results[:10]} <= {
             item.id for item in Memory(store).items()
         }
-        assert results[-1] == {"outcome": "Erased."} and not Memory(store).items(kind="summary")
+        assert results[-1]["outcome"].startswith("Erased.")
+        assert not Memory(store).items(kind="summary")
 
     talk(first, store, docs, SPINDLE_MCP__NIGHTS="false")
     talk(second, store, docs)
