@@ -169,8 +169,8 @@ def _assertions(sentence: Sentence) -> Iterator[tuple[Clause, bool]]:
         is_question = clause.match("question") and not form("en", "{elliptical}").match(clause.text)
         is_doubted |= bool(is_question or clause.search("unreal"))
         is_asked = asks and position == len(parts)
-        is_not_news = clause.search("long_ago") or clause.search("habit")
-        yield clause, not (is_doubted or is_asked or is_not_news)
+        is_no_ending = any(map(clause.search, ("long_ago", "habit", "in_part")))
+        yield clause, not (is_doubted or is_asked or is_no_ending)
 
 
 def _in_view_of(later: Sequence[Clause], readings: list[Report]) -> list[Report]:
