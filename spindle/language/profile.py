@@ -12,7 +12,9 @@ from importlib.resources import files
 
 from spindle.language import facets
 from spindle.language.chat import BLOCK, QUOTATION, plain
+from spindle.language.detect import FUNCTION_WORDS, is_syllable
 from spindle.language.normalise import unaccented
+from spindle.language.terms import WORD
 
 LONGEST = 600  # characters; a longer text says too much else to go into every prompt
 
@@ -28,7 +30,7 @@ def profile_facets(text: str) -> set[str]:
     spoken = _SENTENCE_END.split(QUOTATION.sub("_", BLOCK.sub("\n", text)))
     sentences = [plain(sentence) for sentence in spoken]
     found = set()
-    for language in ("en", "vi_unaccented" if text.isascii() else "vi"):
+    for language in _languages(text):
         for clause in _clauses(sentences, language):
             if _pattern(language, "essential").match(clause):
                 return {facets.PROFILE, facets.ESSENTIAL}
@@ -42,9 +44,17 @@ def is_instruction(text: str) -> bool:
     """Whether a sentence says how the agent is to behave from now on."""
     return any(
         _pattern(language, "instruction").match(clause)
-        for language in ("en", "vi_unaccented" if text.isascii() else "vi")
+        for language in _languages(text)
         for clause in _clauses([plain(text)], language)
     )
+
+
+def _languages(text: str) -> tuple[str, ...]:
+    """Return the forms to try. In an English sentence "Minh" is a name, and not "mình"."""
+    if not text.isascii():
+        return "en", "vi"
+    words = FUNCTION_WORDS.intersection(WORD.findall(text.lower()))
+    return ("en", "vi_unaccented") if all(map(is_syllable, words)) else ("en",)
 
 
 def _clauses(sentences: list[str], language: str) -> Iterator[str]:

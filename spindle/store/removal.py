@@ -49,6 +49,9 @@ def drop_unmentioned(writer: Writer, concepts: Collection[str]) -> None:
 def _mend_states(writer: Writer, gone: set[str], uncovered: set[str]) -> None:
     """What a removed memory had superseded passes to its successor, or is current again."""
     later = {id: state.superseded_by for id, state in read_states(writer, id=gone).items()}
+    # A summary that was written again leaves its members under the new one.
+    covers = writer.rows("edges", ["tail", "head"], relation=["summary_of"], head=uncovered)
+    bare = uncovered - set(covers.filter(~pl.col("tail").is_in(gone))["head"])
     states = {id: State(id) for id in uncovered}  # a new row tells the night to look at it again
     for among in ({"id": uncovered}, {"superseded_by": gone}, {"merged_into": gone}):
         states |= read_states(writer, 0, **among)
@@ -60,7 +63,7 @@ def _mend_states(writer: Writer, gone: set[str], uncovered: set[str]) -> None:
         return state._replace(
             superseded_by=next((id for id in line if id not in gone), None),
             merged_into=None if state.merged_into in gone else state.merged_into,
-            covered=state.covered and state.id not in uncovered,
+            covered=state.covered and state.id not in bare,
         )
 
     write_states(writer, [mended(state) for id, state in states.items() if id not in gone])

@@ -141,3 +141,9 @@ def test_an_imported_rule_is_standing_by_its_heading(memory, write):
     memory.import_from(write("CLAUDE.md", rules))
     texts = {item.text for item in memory.context("hello").items}
     assert texts == {"NEVER: Force-push to main", "Không được: Xoá dữ liệu"}
+
+
+def test_the_name_minh_in_an_english_turn_is_not_the_user(memory):
+    memory.observe("Minh and I paired on the checkout for 4 hours.")
+    [own] = memory.observe("minh bi di ung hai san").items
+    assert [item.id for item in memory.context("hello").items] == [own.id]

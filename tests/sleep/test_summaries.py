@@ -183,3 +183,20 @@ def test_the_report_masks_secrets_and_tells_no_replaced_value_as_learned(memory,
     printed = spindle("sleep", "--direct").stdout
     assert "9020" in printed and "4411" not in printed
     assert "[secret]" in printed and "Kestrel" not in printed
+
+
+def test_a_summary_still_fades_after_the_one_above_it_was_written_again(store, clock):
+    settings = Settings(night={"summary_of": 2, "undo_days": 1})
+    memory = Memory(store, settings=settings, clock=clock)
+    for talk, bird in (("c1", "gannets"), ("c2", "puffins")):
+        first = memory.observe(f"We saw {bird} off the pier.", conversation=talk).items[0]
+        memory.observe(f"The {bird} dived for an hour.", conversation=talk)
+    memory.sleep()
+    memory.update(first.id, status="archived")
+    for _ in range(4):
+        memory.sleep()
+        for _ in range(8):
+            memory.recall("zyxwv")
+            clock.advance(days=5)
+    memory.sleep()
+    assert sorted(item.faded for item in memory.items("summary")) == [False, True, True]
