@@ -112,6 +112,7 @@ def newer_first(
     rivals: Ints,
     too_late: Mask | None,
     question: str,
+    primed: Floats,
     match: Match,
     index: Index,
     tuning: Tuning,
@@ -132,7 +133,7 @@ def newer_first(
         old = min(contested, key=said)
         least = contested.pop(old)
         later = _challengers(old, claims, too_late, said, index)
-        likelihoods = _overtakers(old, later, question, match, index)
+        likelihoods = _overtakers(old, later, question, primed, match, index)
         for new in sorted(likelihoods, key=likelihoods.__getitem__, reverse=True):
             if likelihoods[new] < least:
                 break
@@ -182,7 +183,7 @@ def _challengers(
 
 
 def _overtakers(
-    old: int, cosines: dict[int, float], question: str, match: Match, index: Index
+    old: int, cosines: dict[int, float], question: str, primed: Floats, match: Match, index: Index
 ) -> dict[int, float]:
     """Return how likely each challenger is to answer the question in a note's place."""
     if not cosines:
@@ -203,6 +204,11 @@ def _overtakers(
         # The user's word counts for more than a suspicion.
         if confirmed[old] > confirmed[new] and compare(earlier["text"], text).relation != "update":
             continue
+        # So does the subject of the conversation, where the two notes hardly read as an update.
+        if primed[was] > primed[place[new]]:
+            verdict = compare(earlier["text"], text, cosines[new], rare)
+            if verdict.likelihood < _OVERTAKES:
+                continue
         asked = [0, 0] if match.cosine is None else match.cosine[[was, place[new]]].tolist()
         near = Cosines(cosines[new], *asked)
         found[new] = overtaking(earlier["text"], text, question, near, rare)

@@ -32,6 +32,7 @@ class Candidates:
     seeds: Ints  # slots
     seed_weights: Floats
     familiarity: float
+    primed: Floats  # by place: the factor by which the conversation raised the standing
 
 
 def eligible(request: Request, index: Index) -> Mask:
@@ -73,7 +74,9 @@ def hits(
         later = said_later(request, index)
         age(evidence, later, field, index, tuning)
         rivals = best_of(evidence.scores() + nudge, _RIVALS)
-        ahead = newer_first(evidence, rivals, later, request.question, match, index, tuning)
+        ahead = newer_first(
+            evidence, rivals, later, request.question, found.primed, match, index, tuning
+        )
         if not request.deep:
             needless = _needless(evidence.scores() + nudge, field, index, tuning)
             needless[ahead] = False  # or the note that it overtook would stand alone

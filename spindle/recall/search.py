@@ -29,6 +29,7 @@ class _Scored:
     norms: Norms
     relative: Floats  # by place: the standing as a share of the best; -inf where filtered out
     visible: Mask  # by slot
+    primed: Floats  # by place: the factor by which the conversation raised the standing
 
 
 class Search:
@@ -58,7 +59,7 @@ class Search:
                 if field is not scored.match.field:
                     scored = self._scored(field, scored.norms)
                 reached = spread(seeds, weights, wiring, scored.match, tuning)
-        found = Candidates(scored.relative, seeds, weights, known)
+        found = Candidates(scored.relative, seeds, weights, known, scored.primed)
         return hits(request, scored.match, found, reached, index, tuning)
 
     def _field(self) -> tuple[Field, Norms | None]:
@@ -75,16 +76,17 @@ class Search:
         match = Match.of(self._query, field, index, tuning)
         norms = norms or Norms.of(match, index)
         standings = standing(match, norms, index, tuning)
+        primed = np.ones(len(standings))
         if (conversation := self._request.conversation) is not None:
-            primed = standings * priming(conversation, field, index, self._multilingual, tuning)
-            standings = np.maximum(standings, primed)
+            primed *= priming(conversation, field, index, self._multilingual, tuning)
+            standings = np.maximum(standings, standings * primed)
         if index.states:
             standings = weighed(standings, field, index, tuning)
             visible = give_way(standings, visible, field, index, tuning)
         standings[~visible[field.taken]] = -np.inf
         if not self._query.by_cues_alone:  # a filter can leave only what is below the average
             standings += max(1 - standings.max(), 0)
-        return _Scored(match, norms, standings / max(standings.max(), 1e-9), visible)
+        return _Scored(match, norms, standings / max(standings.max(), 1e-9), visible, primed)
 
     def _seeds(self, scored: _Scored) -> tuple[Ints, Floats, float]:
         """Their slots and weights, and how familiar the question is."""

@@ -140,3 +140,11 @@ def test_a_turns_secrets_never_reach_the_disk(timed, role):
 def test_a_secret_that_the_user_saves_on_purpose_is_kept(timed, command):
     turn = timed.observe(f"{command} the wifi password is k3ttle9Drum7")
     assert (turn.items[0].text, turn.secrets_masked) == ("the wifi password is k3ttle9Drum7", 0)
+
+
+def test_a_conversation_about_the_old_value_does_not_put_it_first(timed, clock):
+    timed.remember("The API rate limit is 100 requests per minute.")
+    clock.advance(days=1)
+    new = timed.remember("bumped the API rate limit to 300/min")
+    timed.observe("how many requests per minute do we send?", conversation="c1")
+    assert timed.recall("what is the API rate limit?", conversation="c1")[0].id == new.id
