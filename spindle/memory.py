@@ -15,7 +15,8 @@ from spindle.recall.engine import Engine
 from spindle.recall.filters import Filter
 from spindle.results import Answer, Context, Doubt, Hit, Item, Report, Stats, Turn
 from spindle.settings import Settings
-from spindle.store.doubts import KINDS
+from spindle.store.doubts import KINDS, id_of
+from spindle.store.edges import Edge
 from spindle.store.items import ITEM_STATUSES, require_one_of
 from spindle.store.scope import Scope
 from spindle.working import arguments
@@ -372,12 +373,8 @@ class Memory:
         from spindle.sleep import doubts
 
         most = arguments.count(limit, "limit should be a whole number from 0 up")
-        return [
-            Doubt(
-                doubts.id_of(edge), KINDS[edge.relation], self.get(edge.head), self.get(edge.tail)
-            )
-            for edge in doubts.review(self._scope, self.settings, self._now())[:most]
-        ]
+        edges = doubts.review(self._scope, self.settings, self._now())
+        return [self._doubt(edge) for edge in edges[:most]]
 
     def settle(self, doubt_id: Doubt | str, yes: bool) -> Doubt:
         """Decide a doubt for good, and return it with its memories as they now are.
@@ -391,8 +388,7 @@ class Memory:
             raise InvalidInput(f"yes should be True or False, not {yes!r}.")
         given = doubt_id.id if isinstance(doubt_id, Doubt) else doubt_id
         id = arguments.text(given, "The doubt's id").strip()
-        edge = doubts.settle(self._scope, self.settings, self._now(), id, yes=yes)
-        return Doubt(id, KINDS[edge.relation], self.get(edge.head), self.get(edge.tail))
+        return self._doubt(doubts.settle(self._scope, self.settings, self._now(), id, yes=yes))
 
     def link(self, tail: str, relation: str, head: str) -> None:
         """Join two memories or concepts by a relation of any name. Such a link never fades."""
@@ -445,6 +441,9 @@ class Memory:
     @property
     def _engine(self) -> Engine:
         return self._day.engine
+
+    def _doubt(self, edge: Edge) -> Doubt:
+        return Doubt(id_of(edge), KINDS[edge.relation], self.get(edge.head), self.get(edge.tail))
 
     def _filter(self, **conditions: Any) -> Filter:
         now, order = self._day.reader.now(), self.settings.ingest.date_order

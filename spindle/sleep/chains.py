@@ -14,7 +14,7 @@ from spindle.recall.arrays import Ints, Mask
 from spindle.sleep.draft import WHEN, Draft, Note
 from spindle.sleep.overlay import Places
 from spindle.store import lifecycle
-from spindle.store.edges import DISTINCT, Edge
+from spindle.store.edges import Edge
 from spindle.store.schemas import NOTE
 from spindle.store.states import IS_CURRENT
 from spindle.working.entries import closing_edge
@@ -97,8 +97,7 @@ def _close(report: str, ids: Sequence[str], draft: Draft) -> None:
     tasks = [OpenTask(row["id"], row["text"], row["author"] or "user") for row in rows]
     ended = likelihoods(note["text"], tasks, author=note["author"] or "user")
     for task, likelihood in ended.items():
-        is_ruled_out = any(e.other_end(task) == report for e in draft.touching(task, DISTINCT))
-        if is_ruled_out or draft.was_undone("closed", task, report):
+        if draft.are_distinct(task, report) or draft.was_undone("closed", task, report):
             continue
         if likelihood >= SURE:
             with draft.editing("closed", task, "a note says that it is over", report) as edit:

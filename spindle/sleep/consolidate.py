@@ -283,17 +283,13 @@ def _can_compare(id: str, other: str, draft: Draft) -> bool:
     if other == id or other not in draft.notes or not is_claim(other, draft):
         return False
     earlier, later = (draft.notes[each] for each in _in_order(id, other, draft))
-    return may_update(earlier, later) and not _are_distinct(id, other, draft)
-
-
-def _are_distinct(id: str, other: str, draft: Draft) -> bool:
-    return any(draft.edges.get(key) for key in ((id, DISTINCT, other), (other, DISTINCT, id)))
+    return may_update(earlier, later) and not draft.are_distinct(id, other)
 
 
 def _are_one_thing(ids: Iterable[str], draft: Draft) -> bool:
     """ "The database moved" may fit two databases, and then says of neither that it is the one."""
     return all(
-        not _are_distinct(earlier, later, draft)
+        not draft.are_distinct(earlier, later)
         and compare(draft.notes[earlier]["text"], draft.notes[later]["text"]).likelihood
         >= WORTH_A_LOOK
         for earlier, later in combinations(sorted(ids, key=draft.when), 2)
@@ -322,7 +318,7 @@ def _any_between(rivals: dict[str, float], id: str, twin: str, draft: Draft) -> 
     """Tell whether a rival was said between two notes that say the same."""
     start, end = sorted(_last_said(each, draft) for each in (id, twin))
     return any(
-        start < _last_said(rival, draft) < end and not _are_distinct(rival, twin, draft)
+        start < _last_said(rival, draft) < end and not draft.are_distinct(rival, twin)
         for rival, likelihood in rivals.items()
         if likelihood >= _LEAST_RIVAL
     )
@@ -333,7 +329,7 @@ def _inherited(old: str, new: str, draft: Draft) -> list[Edge]:
     return [
         edge._replace(tail=new)
         for edge in draft.touching(old, MAY_UPDATE, DISTINCT)
-        if edge.tail == old and edge.head != new and not _are_distinct(new, edge.head, draft)
+        if edge.tail == old and edge.head != new and not draft.are_distinct(new, edge.head)
     ]
 
 
@@ -360,7 +356,7 @@ def _associations(
         for other, cosine in near.items()
         if cosine >= _AKIN
         and other not in found
-        and not _are_distinct(id, other, draft)
+        and not draft.are_distinct(id, other)
         and is_claim(other, draft)
         and draft.state(other).kind != "episode"
     ]

@@ -13,7 +13,7 @@ from spindle.settings import Settings
 from spindle.sleep.consolidate import consolidate, merged
 from spindle.sleep.draft import Draft
 from spindle.store import lifecycle
-from spindle.store.doubts import doubt_id
+from spindle.store.doubts import id_of
 from spindle.store.edges import (
     CLOSES,
     DISTINCT,
@@ -39,12 +39,9 @@ def open_doubts(draft: Draft, least: float = 0) -> list[Edge]:
 
 def is_open(doubt: Edge, draft: Draft) -> bool:
     """Whether both memories are still active, and nobody has said that both hold."""
-    later, earlier = ends = doubt.tail, doubt.head
-    return (
-        all(id in draft.notes and draft.state(id).status == "active" for id in ends)
-        and not draft.edges.get((later, DISTINCT, earlier))
-        and not draft.edges.get((earlier, DISTINCT, later))
-    )
+    ends = doubt.tail, doubt.head
+    are_active = all(id in draft.notes and draft.state(id).status == "active" for id in ends)
+    return are_active and not draft.are_distinct(*ends)
 
 
 def review(scope: Scope, settings: Settings, now: datetime) -> list[Edge]:
@@ -85,11 +82,6 @@ def settle(scope: Scope, settings: Settings, now: datetime, id: str, *, yes: boo
         writer.note_use([draft.moment])
         writer.publish()
     return doubt
-
-
-def id_of(doubt: Edge) -> str:
-    """Return the id that callers know a doubt by."""
-    return doubt_id(doubt.relation, doubt.tail, doubt.head)
 
 
 def drop(edit: Edit, doubt: Edge, draft: Draft) -> None:

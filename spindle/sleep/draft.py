@@ -17,7 +17,7 @@ from spindle.energy import with_use
 from spindle.errors import SpindleError
 from spindle.sleep.overlay import ById, Edges, Places
 from spindle.store import lifecycle
-from spindle.store.edges import Edge, edge_fields
+from spindle.store.edges import DISTINCT, Edge, edge_fields
 from spindle.store.edits import Edit
 from spindle.store.filing import InTables, NewRows, new_rows
 from spindle.store.inbox import node_rows
@@ -110,6 +110,10 @@ class Draft:
 
     def touching(self, id: str, *relations: str) -> list[Edge]:
         return [e for e in self.edges.touching(id) if not relations or e.relation in relations]
+
+    def are_distinct(self, id: str, other: str) -> bool:
+        """Whether a verdict has found that two memories both hold."""
+        return any(self.edges.get(key) for key in ((id, DISTINCT, other), (other, DISTINCT, id)))
 
     def was_undone(self, action: str, *ids: str) -> bool:
         """A user took this back once, so it is not done again."""

@@ -57,12 +57,7 @@ def supersede(
 def reinstate(edit: "Edit", state: State, links: Iterable[Edge]) -> None:
     """Make a superseded memory current again. No night compares it with its successor anew."""
     edit.set(state, superseded_by=None, settled=True)
-    for edge in links:
-        if edge.relation == "supersedes" and edge.head == state.id:
-            edit.edges += [
-                (edge, None),
-                (None, Edge(edge.tail, DISTINCT, state.id, made_by="user")),
-            ]
+    _overrule(edit, "supersedes", state, links)
 
 
 def is_backdated(at: float, held_since: float, now: float) -> bool:
@@ -109,9 +104,7 @@ def close(edit: "Edit", task: State, at: float) -> State:
 
 def reopen(edit: "Edit", task: State, links: Iterable[Edge]) -> State:
     """Make a task open again. The reports that closed it never do so again."""
-    for edge in links:
-        if edge.relation == CLOSES and edge.head == task.id:
-            edit.edges += [(edge, None), (None, Edge(edge.tail, DISTINCT, task.id, made_by="user"))]
+    _overrule(edit, CLOSES, task, links)
     return edit.set(task, done=False)
 
 
@@ -129,6 +122,14 @@ def archive(edit: "Edit", state: State, at: float, *, as_chatter: bool = False) 
 def revive(edit: "Edit", state: State, at: float) -> State:
     """Give a memory its full energy, and bring it back if it had faded or been archived."""
     return edit.set(state, restored_at=at, faded_at=None, archived_at=None, pruned=False)
+
+
+def _overrule(edit: "Edit", relation: str, state: State, links: Iterable[Edge]) -> None:
+    """Replace the edges of a relation that reach a memory by the user's verdict that both hold."""
+    for edge in links:
+        if edge.relation == relation and edge.head == state.id:
+            verdict = Edge(edge.tail, DISTINCT, state.id, made_by="user")
+            edit.edges += [(edge, None), (None, verdict)]
 
 
 def _kind(state: State, replaced: State) -> str:
