@@ -51,6 +51,24 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
+class Amendment:
+    """A passage of a later law that amends an article, or repeals a part of it."""
+
+    id: str
+    by: str  # the number, or else the title, of that law
+    on: date | None = None  # the day from which that law holds
+
+    def __str__(self) -> str:
+        return f"{self.label} in [{self.id}]"
+
+    @property
+    def label(self) -> str:
+        """Such as "article amended by 41/2024/QH15 from 2025-07-01"."""
+        since = f" from {self.on}" if self.on else ""
+        return f"article amended by {self.by}{since}"
+
+
+@dataclass(frozen=True, slots=True)
 class DocumentInfo:
     """What a law, a policy or another dated document states of itself, and whether it holds.
 
@@ -67,6 +85,7 @@ class DocumentInfo:
     replaced_by: str | None = None  # the number, or else the title, of what holds in its place
     replaced_by_id: str | None = None  # a passage at the start of that document
     replaced_on: date | None = None
+    amendments: tuple[Amendment, ...] = ()  # of the passage's article, the earliest first
 
     def __str__(self) -> str:
         return ", ".join(filter(None, (self.number, self.label)))
@@ -74,6 +93,9 @@ class DocumentInfo:
     @property
     def label(self) -> str:
         """Its standing in words, such as "replaced by 293/2025/NĐ-CP from 2026-01-01"."""
+        return ", ".join(filter(None, (self._standing_label(), *map(str, self.amendments))))
+
+    def _standing_label(self) -> str:
         if self.standing in ("replaced", "overtaken"):
             since = f" from {self.replaced_on}" if self.replaced_on else ""
             return f"{self.standing} by {self.replaced_by}{since}"

@@ -147,7 +147,10 @@ def _remarks(line: ContextLine) -> list[str]:
     if item.status == "archived":
         remarks.append("long unused" if item.faded else "archived")
     if item.document:
-        remarks.append(quote(mask_text(str(item.document)), 2 * _LABEL_WIDTH))
+        standing = str(replace(item.document, amendments=()))
+        remarks.append(quote(mask_text(standing), 2 * _LABEL_WIDTH))
+        for each in item.document.amendments:
+            remarks.append(f"{quote(mask_text(each.label), 2 * _LABEL_WIDTH)} in [{each.id}]")
     if line.successor:
         remarks.append(f"superseded by [{line.successor}]")
     # Where an update is only just possible, both most likely hold, and the dates say enough.

@@ -25,8 +25,8 @@ from spindle.language.named_entities import article_key, document_key
 from spindle.language.normalise import fold
 from spindle.language.replacements import document_keys
 from spindle.language.search_terms import WORD, phrase_terms
-from spindle.results import DocumentInfo, Standing
-from spindle.store.edges import ENDS_DOCUMENT
+from spindle.results import Amendment, DocumentInfo, Standing
+from spindle.store.edges import AMENDS, ENDS_DOCUMENT
 
 # Titles of so many words are of one subject even if one has a word more, as a decree's often does.
 _LONG_SUBJECT = 10
@@ -67,6 +67,14 @@ class StandingOnDay(NamedTuple):
         return self.standing in (None, "in force")
 
 
+class _Change(NamedTuple):
+    """A passage's link to a document or an article, which may replace or amend it."""
+
+    relation: str
+    slot: Slot
+    document: DatedDocument  # the passage's own
+
+
 class Documents:
     """The dated documents of an index, by their code. It is falsy if there are none."""
 
@@ -76,7 +84,7 @@ class Documents:
         self.by_code: dict[int, DatedDocument] = {}
         self._standings: dict[tuple[int, date], StandingOnDay] = {}
         self._editions: dict[int, list[DatedDocument]] = {}
-        self._repealing: dict[tuple[int, int], list[DatedDocument]] = {}  # by document and article
+        self._changes: dict[tuple[int, int], list[_Change]] = {}  # by document and article
         self._heading_terms: dict[tuple[int, int], frozenset[int]] = {}
         slots = memories.slots_of(np.array([row for row, _ in memories.stated], np.int64))
         for slot, (_, facet) in zip(slots.tolist(), memories.stated, strict=True):
@@ -113,27 +121,15 @@ class Documents:
             title, document.stated.get("number"), issued, effective, expires, standing
         )
         if successor is None:
+            info = replace(info, amendments=self._amendments(slot, day))
             return None if info == DocumentInfo(title) else info
-        row = self._memories.row(successor.slot)
-        name = successor.stated.get("number") or row["title"]
-        return replace(
-            info, replaced_by=name, replaced_by_id=row["id"], replaced_on=successor.start
-        )
+        name, id = self._name(successor), self._memories.row(successor.slot)["id"]
+        return replace(info, replaced_by=name, replaced_by_id=id, replaced_on=successor.start)
 
     def repealing_article(self, slot: Slot, day: date) -> DatedDocument | None:
         """Return the document that by a day has repealed the article that a passage is in."""
-        code, article = int(self._memories["document"][slot]), int(self._memories["article"][slot])
-        if not article or (law := self.by_code.get(code)) is None:
-            return None
-        if (code, article) not in self._repealing:
-            numbers = filter(None, map(article_number, self._memories.row(slot)["headings"]))
-            keys = [article_key(key, number) for number in numbers for key in _keys_of(law)]
-            self._repealing[code, article] = [
-                other
-                for other in self._replacing_concepts(keys)
-                if other != law and not (other.start and law.start and other.start < law.start)
-            ]
-        return next((x for x in self._repealing[code, article] if x.has_started(day)), None)
+        changes = self._article_changes(slot, day)
+        return next((each.document for each in changes if each.relation in ENDS_DOCUMENT), None)
 
     def later_than(self, day: date) -> Mask:
         """Return a mask, by slot, of the documents that did not yet hold on a day."""
@@ -234,17 +230,52 @@ class Documents:
         ]
 
     def _naming_as_replaced(self, document: DatedDocument) -> list[DatedDocument]:
-        return self._replacing_concepts([document_key(key) for key in _keys_of(document)])
+        changes = self._changes_to([document_key(key) for key in _keys_of(document)])
+        return [each.document for each in changes if each.relation in ENDS_DOCUMENT]
 
-    def _replacing_concepts(self, keys: list[str]) -> list[DatedDocument]:
+    def _amendments(self, slot: Slot, day: date) -> tuple[Amendment, ...]:
+        return tuple(
+            Amendment(self._memories.row(passage)["id"], self._name(document), document.start)
+            for relation, passage, document in self._article_changes(slot, day)
+            if relation == AMENDS
+        )
+
+    def _article_changes(self, slot: Slot, day: date) -> list[_Change]:
+        """Return what later laws have done by a day to a passage's article, the earliest first."""
+        code, article = int(self._memories["document"][slot]), int(self._memories["article"][slot])
+        if not article or (law := self.by_code.get(code)) is None:
+            return []
+        if (code, article) not in self._changes:
+            numbers = filter(None, map(article_number, self._memories.row(slot)["headings"]))
+            keys = [article_key(key, number) for number in numbers for key in _keys_of(law)]
+            order = self._memories["order"]
+            later = (
+                each
+                for each in dict.fromkeys(self._changes_to(keys))
+                if (other := each.document) != law
+                and not (other.start and law.start and other.start < law.start)
+            )
+            self._changes[code, article] = sorted(
+                later, key=lambda each: (each.document.start or date.min, order[each.slot])
+            )
+        return [each for each in self._changes[code, article] if each.document.has_started(day)]
+
+    def _changes_to(self, keys: list[str]) -> list[_Change]:
         concepts = self._graph.by_key.known(keys)
         arcs = self._graph.arcs_from(np.fromiter(concepts.values(), np.int64), arc_type=LINKED_BACK)
         return [
-            self.by_code.get(code) or DatedDocument(code, slot)
+            _Change(
+                self._graph.relation(edge),
+                slot,
+                self.by_code.get(code) or DatedDocument(code, slot),
+            )
             for slot, edge in zip(arcs.heads.tolist(), arcs.edges.tolist(), strict=True)
-            if slot >= 0 and self._usable[slot] and self._graph.relation(edge) in ENDS_DOCUMENT
+            if slot >= 0 and self._usable[slot]
             for code in [int(self._memories["document"][slot])]
         ]
+
+    def _name(self, document: DatedDocument) -> str:
+        return document.stated.get("number") or self._memories.row(document.slot)["title"]
 
     def _later_on_subject(self, document: DatedDocument) -> list[DatedDocument]:
         words = document.stated.get("subject", "").split()

@@ -7,6 +7,7 @@ from itertools import groupby
 
 from spindle.ingest.chunking import Chunk
 from spindle.language import facets
+from spindle.language.amendments import find_article_changes
 from spindle.language.detection import is_vietnamese
 from spindle.language.document_facts import find_facts
 from spindle.language.law_names import document_law_keys, document_numbers
@@ -37,8 +38,15 @@ class PassageConcepts:
 
     about: dict[str, str] = field(default_factory=dict)
     mentions: dict[str, str] = field(default_factory=dict)
-    replaces: dict[str, str] = field(default_factory=dict)  # whole documents
+    replaces: dict[str, str] = field(default_factory=dict)  # whole documents and articles
+    amends: dict[str, str] = field(default_factory=dict)  # articles
     facets: list[str] = field(default_factory=list)
+
+    def add_changed(self, key: str, written: str, *, is_ended: bool) -> None:
+        """Add a document or an article that the passage replaces or amends."""
+        (self.replaces if is_ended else self.amends)[key] = written
+        if key not in self.about:  # a concept lives only while something names it
+            self.mentions.setdefault(key, written)
 
 
 def find_concepts(document: Sequence[Chunk], document_id: str) -> list[PassageConcepts]:
@@ -51,7 +59,7 @@ def find_concepts(document: Sequence[Chunk], document_id: str) -> list[PassageCo
 
 
 def _add_what_it_states(document: Sequence[Chunk], found: Sequence[PassageConcepts]) -> None:
-    """Add a document's number, dates and subject, and what it replaces, where it states them."""
+    """Add a document's number, dates and subject, and what it changes, where it states them."""
     first = document[0]
     title = (first.record and first.record.source) or first.title or ""
     stated = {fact.name: fact for fact in find_facts(title, [chunk.text for chunk in document])}
@@ -63,15 +71,16 @@ def _add_what_it_states(document: Sequence[Chunk], found: Sequence[PassageConcep
     if not stated.keys() & {"number", "effective", "subject"}:
         return  # a news item may report a repeal, but it replaces nothing
     subject = stated["subject"].value if "subject" in stated else None
-    for _, group in groupby(range(len(document)), lambda position: document[position].headings):
+    for headings, group in groupby(
+        range(len(document)), lambda position: document[position].headings
+    ):
         section = list(group)
         texts = [document[position].text for position in section]
-        for offset, law, written, article in find_replacements(texts, subject):
-            concepts = found[section[offset]]
-            key = article_key(law, article) if article else document_key(law)
-            concepts.replaces[key] = written
-            if key not in concepts.about:  # a concept lives only while something names it
-                concepts.mentions.setdefault(key, written)
+        for offset, law, written in find_replacements(texts, subject):
+            found[section[offset]].add_changed(document_key(law), written, is_ended=True)
+        for change in find_article_changes(texts, (title, *headings)):
+            key, concepts = article_key(change.key, change.article), found[section[change.position]]
+            concepts.add_changed(key, change.written, is_ended=change.is_repeal)
 
 
 def _concepts_of_chunks(document: Sequence[Chunk], document_id: str) -> Iterator[PassageConcepts]:

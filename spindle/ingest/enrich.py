@@ -19,13 +19,13 @@ from spindle.language.facets import tag as tag_facet
 from spindle.language.period_in_text import find_period
 from spindle.readers.document import Document
 from spindle.readers.metadata import as_metadata
-from spindle.store.edges import REPLACES
+from spindle.store.edges import AMENDS, REPLACES
 from spindle.store.memory_rows import index_columns
 from spindle.store.schemas import COLUMNS, PASSAGE, frame
 from spindle.store.source_changes import Subgraph
 
 # Raise it when reading, chunking or enriching changes: stored sources are then read again.
-RULES = 3
+RULES = 4
 FIRST_RULES = 1  # of the first release, which neither masked secrets nor followed named files
 
 _ACROSS_HEADINGS = 0.3  # the weight of `next` where a new heading begins a new subject
@@ -82,8 +82,13 @@ def enrich(passages: Sequence[Passage], source_id: str, file: Document) -> Subgr
             member = passage.chunk.member
             own = member.document if member else file
             nodes.append(_node(passage, subject.facets, as_metadata(own.metadata)[0], own.tags))
-            related = subject.about, subject.mentions, subject.replaces
-            for relation, named in zip(("about", "mentions", REPLACES), related, strict=True):
+            related = {
+                "about": subject.about,
+                "mentions": subject.mentions,
+                REPLACES: subject.replaces,
+                AMENDS: subject.amends,
+            }
+            for relation, named in related.items():
                 for key, name in named.items():
                     if key not in concepts:
                         concepts[key] = (make_id("concept", key), name)

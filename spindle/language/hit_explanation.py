@@ -12,6 +12,7 @@ _VERBS = {
     "supersedes": (None, "is superseded by"),
     "replaces": (None, "is replaced by"),
     "repeals": (None, "is repealed by"),
+    "amends": (None, "is amended by"),
     "part_of": ("is part of", "includes"),
     "leads_to": ("leads to", None),
     "closes": (None, "was closed by"),

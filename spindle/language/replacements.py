@@ -1,8 +1,8 @@
-"""Read which other documents, or articles of laws, a law or a policy replaces or repeals.
+"""Read which other documents a law or a policy replaces or repeals.
 
-Either counts only where it is itself what the sentence ends. It does not where only a part of it
-is ("Bãi bỏ khoản 2 Điều 17 của Luật …"), or where it merely describes the one that is ("Luật A,
-đã được sửa đổi theo Luật B, hết hiệu lực"). The patterns are for text without diacritics.
+One counts only where it is itself what the sentence ends. It does not where only a part of it is,
+which `amendments` reads, or where it merely describes the one that is ("Luật A, đã được sửa đổi
+theo Luật B, hết hiệu lực"). The patterns are for text without diacritics.
 """
 
 import re
@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 from spindle.language.document_facts import DATE, RULE_WORDS, SELF, subject_key
 from spindle.language.law_names import LawName, find_law_names, parse_number
-from spindle.language.legal_citations import Citation, find_citations
 from spindle.language.normalise import fold, fold_in_place
 
 _MAY_REPLACE = re.compile(
@@ -38,10 +37,10 @@ _PASSIVE = re.compile(
     r"|(?:is|are|shall be) (?:hereby )?(?:repealed|revoked|rescinded|(?:superseded|replaced)"
     r"(?! by (?!this)))|ceases? to (?:have effect|be (?:effective|in force)|apply))\b"
 )
-_LISTED = re.compile(r"[^;:\s][^;:]*(?:(?<=so):[^;]*)?")
+LISTED = re.compile(r"[^;:\s][^;:]*(?:(?<=so):[^;]*)?")
 _IN_PART = re.compile(r"\b(?:mot so|mot phan|cac dieu|in part|parts? of|provisions|articles)\b")
-_OPENS_OBJECTS = re.compile(r"(?:(?:cho|cac|toan bo|all of|the|our|former|entire)\s+)*")
-_JOINS = re.compile(r"(?:,|\bva|\band)\s+(?:(?:cac|so|the)\s+)?$")
+OPENS_OBJECTS = re.compile(r"(?:(?:cho|cac|toan bo|all of|the|our|former|entire)\s+)*")
+JOINS = re.compile(r"(?:,|\bva|\band)\s+(?:(?:cac|so|the)\s+)?$")
 _DIVISION = r"(?:dieu|khoan|diem|chuong|muc|phu luc|article|section|clause|chapter|annex)s? \w{1,4}"
 _NUMBERED_DIVISION = re.compile(rf"\b{_DIVISION}\b(?<=\d)")
 _DIVISION_BEFORE = re.compile(rf"\b{_DIVISION},\s+$")
@@ -61,12 +60,11 @@ _POLICY = re.compile(
 
 
 class Replacement(NamedTuple):
-    """A statement that a document, or one of its articles, is replaced."""
+    """A statement that a document is replaced."""
 
     position: int  # of the passage that names it
     key: str  # one of that document's `document_keys`
     written: str
-    article: str | None = None
 
 
 def find_replacements(passages: Sequence[str], subject: str | None) -> Iterator[Replacement]:
@@ -78,9 +76,6 @@ def find_replacements(passages: Sequence[str], subject: str | None) -> Iterator[
     folded = fold_in_place(text)
     for start, end in _lists_of_objects(folded):
         objects = " ".join(text[start:end].split("\n"))
-        for key, cited in _whole_articles(objects):
-            position = bisect_right(ends, start + cited.start)
-            yield Replacement(position, key, cited.written, cited.article)
         for key, first, last in _documents(objects, subject):
             written = " ".join(text[start + first : start + last].split())
             yield Replacement(bisect_right(ends, start + first), key, written)
@@ -104,19 +99,19 @@ def _lists_of_objects(folded: str) -> Iterator[tuple[int, int]]:
     """
     flat, previous = folded.replace("\n", " "), ""
     in_list, list_marker = False, ""
-    for marker, start, end in _sentences(folded):
+    for marker, start, end in marked_sentences(folded):
         in_list = in_list and (not marker or list_marker in ("", marker))
         sentence = flat[start:end].rstrip(" *")
         if in_list and (marker or previous.endswith((";", ":"))):
             list_marker = list_marker or marker
-            yield from (part.span() for part in _LISTED.finditer(flat, start, end))
+            yield from (part.span() for part in LISTED.finditer(flat, start, end))
         elif span := _objects(flat, start, end):
             in_list, list_marker = sentence.endswith(":") and not _IN_PART.search(sentence), ""
-            yield from (part.span() for part in _LISTED.finditer(flat, *span))
+            yield from (part.span() for part in LISTED.finditer(flat, *span))
         previous = sentence
 
 
-def _sentences(folded: str) -> Iterator[tuple[str, int, int]]:
+def marked_sentences(folded: str) -> Iterator[tuple[str, int, int]]:
     """Yield each sentence's span, after the kind of list marker that opens it: "a", "1" or "-"."""
     start = 0
     for end, following in [*(m.span() for m in _SENTENCE_END.finditer(folded)), (len(folded), 0)]:
@@ -143,7 +138,7 @@ def _objects(flat: str, start: int, end: int) -> tuple[int, int] | None:
 def _documents(objects: str, subject: str | None) -> Iterator[tuple[str, int, int]]:
     """Yield the key and the span of each whole document in a list."""
     folded = fold_in_place(objects)
-    first = opening.end() if (opening := _OPENS_OBJECTS.match(folded)) else 0
+    first = opening.end() if (opening := OPENS_OBJECTS.match(folded)) else 0
     laws = [law for law in find_law_names(objects) if law.year or law.suffix or law.start == first]
     if laws and laws[0].start == first and (laws[0].serial or laws[0].kind == "luat"):
         yield from _whole_laws(laws, folded)
@@ -153,18 +148,6 @@ def _documents(objects: str, subject: str | None) -> Iterator[tuple[str, int, in
         years = re.findall(r"\b(?:19|20)\d\d\b", match[0])
         title = subject_key(match[0].replace(" ban hanh", ""))
         yield match["code"] or " ".join([title, *years[:1]]), *match.span()
-
-
-def _whole_articles(objects: str) -> Iterator[tuple[str, Citation]]:
-    """Yield each whole article that a list begins with, after the key of its law."""
-    folded = fold_in_place(objects)
-    end = opening.end() if (opening := _OPENS_OBJECTS.match(folded)) else 0
-    for cited in find_citations(objects):
-        if cited.start > end and not _JOINS.fullmatch(folded[end : cited.start].lstrip()):
-            return
-        end = cited.end
-        if cited.law_key and not (cited.clauses or cited.point):
-            yield cited.law_key, cited
 
 
 def _is_whole(policy: re.Match[str]) -> bool:
@@ -177,7 +160,7 @@ def _whole_laws(laws: Sequence[LawName], folded: str) -> Iterator[tuple[str, int
     for law in laws:
         if previous_end is not None:
             before = folded[previous_end : law.start]
-            is_joined = _JOINS.search(before) and not _DIVISION_BEFORE.search(before)
+            is_joined = JOINS.search(before) and not _DIVISION_BEFORE.search(before)
             is_listed = bool(is_joined) and (is_listed or re.search(r"\) va ", before) is not None)
         previous_end = law.end
         if is_listed and not _DIVISION_AFTER.match(folded, law.end):

@@ -20,6 +20,7 @@ REVIEW_THRESHOLD = 0.5  # the weight from which a doubt is put to the user
 CLOSES = "closes"  # from a report of finished or dropped work to its task
 # From a passage to another document, or to its number or name: all of that document is replaced.
 REPLACES, REPEALS = ENDS_DOCUMENT = ("replaces", "repeals")
+AMENDS = "amends"  # from a passage to the article of a law that it changes
 CONCEPT_RELATIONS = ("about", "mentions")  # a concept lives while one of these reaches it
 # These belong to one wording of a memory, so a memory that takes its place does not inherit them.
 POSITIONAL = (*CONCEPT_RELATIONS, "next", "summary_of", "supersedes", DISTINCT, *DOUBTS)

@@ -101,22 +101,4 @@ A, B = "Nghị định số 1/2019/NĐ-CP", "Nghị định số 2/2020/NĐ-CP"
 )
 def test_only_a_whole_document_is_replaced(text, replaced):
     found = find_replacements([text], "travel policy")
-    assert " ".join(each.key for each in found if not each.article) == replaced
-
-
-@pytest.mark.parametrize(
-    ("text", "articles"),
-    [
-        (f"Bãi bỏ Điều 5, Điều 6 và Điều 9 của {A}.", "5 6 9"),
-        (f"Bãi bỏ khoản 2 Điều 5 và Điều 7 {A}.", "7"),
-        (f"Điều 5 {A} hết hiệu lực kể từ ngày Nghị định này có hiệu lực.", "5"),
-        ("Article 4 of Decree No. 1/2019/ND-CP is hereby repealed.", "4"),
-        (f"Thay thế cụm từ “phà” bằng “tàu” tại Điều 5 của {A}.", ""),
-        (f"Bãi bỏ Mẫu số 2 kèm theo Điều 5 của {A}.", ""),
-        (f"Sửa đổi Điều 5 của {A}.", ""),
-        (f"Điều 5 của {A} hết hiệu lực một phần.", ""),
-    ],
-)
-def test_only_a_whole_article_is_repealed(text, articles):
-    found = [(each.key, each.article) for each in find_replacements([text], None)]
-    assert found == [("1/2019/nd-cp", article) for article in articles.split()]
+    assert " ".join(each.key for each in found) == replaced

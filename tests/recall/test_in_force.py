@@ -146,3 +146,40 @@ def test_a_repealed_article_is_labelled_and_the_rest_of_its_law_holds(memory, wr
     assert label("20.000") == "replaced by 93/2025/NĐ-CP from 2025-07-01"
     assert label("tháng 7 năm 2022") == "in force since 2022-07-01"
     assert label("20.000", as_of="2024-01-01") == "in force since 2022-07-01"
+
+
+AMENDED = "article amended by 93/2025/NĐ-CP from 2025-07-01"
+AMENDING = "Sửa đổi, bổ sung một số điều của Nghị định số 38/2022/NĐ-CP"
+
+
+@pytest.mark.parametrize(
+    ("title", "change", "step"),
+    [
+        ("Về vận tải", "2. Bãi bỏ khoản 3 Điều 1 của Nghị định số 38/2022/NĐ-CP.", 1),
+        (AMENDING, "Điều 3. Giá mới\n\nSửa đổi khoản 3 Điều 1 như sau:\n\n“3. Miễn vé.”", -1),
+        ("Về vận tải", f"## Điều 3. {AMENDING}\n\n1. Bãi bỏ khoản 3 Điều 1.", 1),
+        ("Về vận tải", "## Điều 3. Sửa đổi khoản 3 Điều 1 Nghị định 38/2022\n\n“3. Miễn vé.”", -1),
+    ],
+)
+@pytest.mark.long
+def test_an_amended_article_names_the_passage_that_amends_it(memory, write, title, change, step):
+    old = write("old.md", decree(38, 2022, "20.000"))
+    new = write("new.md", decree(93, 2025, "30.000", change, title))
+    for path in [old, new][::step]:
+        memory.ingest(path)
+
+    def hit(words, **options):
+        hits = memory.recall("giá vé phà, hiệu lực", 9, min_score=0, **options)
+        return next(hit for hit in hits if words in hit.text)
+
+    amended = hit("20.000")
+    assert amended.document.label.startswith(f"in force since 2022-07-01, {AMENDED}")
+    (amendment,) = amended.document.amendments
+    assert "khoản 3 Điều 1" in memory.get(amendment.id).text
+    context = memory.context("Điều 1 Nghị định 38/2022").text
+    for shown in (describe(amended), as_memo(amended)["document"], context):
+        assert AMENDED in shown and f"in [{amendment.id}]" in shown
+    for unamended in (hit("tháng 7 năm 2022"), hit("20.000", as_of="2025-06-30")):
+        assert unamended.document.label == "in force since 2022-07-01"
+    memory.forget(source=new)
+    assert not hit("20.000").document.amendments
