@@ -710,6 +710,7 @@ class Memory:
         Raises:
             NotFound: There is no such memory or source.
         """
+        from spindle.store.erasure.old_serve_log import remove_old_serve_log
         from spindle.store.erasure.remove_scope import remove_scope
         from spindle.store.erasure.token_scopes import remove_from_tokens
         from spindle.store.erasure.unstored_turns import forget_with_waiting_turns
@@ -717,6 +718,7 @@ class Memory:
         self._group.refuse_changing(id)
         forget = partial(self._corrector.forget, id, source, everything=everything)
         report = forget_with_waiting_turns(self._scope, forget, source, everything=everything)
+        remove_old_serve_log(self._scope.store)
         if everything:
             remove_scope(self._scope)
             return replace(report, warnings=(*report.warnings, *remove_from_tokens(self._scope)))

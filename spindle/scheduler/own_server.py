@@ -32,7 +32,7 @@ _CHOSEN_PASSWORD = "PREFECT_SERVER_API_AUTH_STRING"
 
 
 def home_folder(store: Path) -> Path:
-    """Return the folder of a store's Prefect database and password.
+    """Return the folder of a store's Prefect database, password and logs.
 
     It is outside the store, because runs are named after files, and `forget` leaves no trace there.
     """
@@ -110,24 +110,35 @@ class OwnServer:
 
 
 def prepare_home(store: Path) -> Path:
-    """Create a store's `home_folder` with its password, for the owner only, and return it."""
+    """Create a store's `home_folder` with its password, and return it."""
+    with _writing_home(store) as home, filelock.FileLock(home / "password.lock"):
+        kept = read_password(home) if password_file(home).exists() else None
+        password = os.environ.get(_CHOSEN_PASSWORD) or kept or f"spindle:{secrets.token_hex(16)}"
+        if password != kept:
+            with atomic_write(password_file(home)) as file:
+                file.write(password.encode())
+    return home
+
+
+def new_serve_log(store: Path) -> Path:
+    """Return an empty file in a store's `home_folder`, for the log of `spindle serve`."""
+    with _writing_home(store) as home:
+        (log := home / "serve.log").write_bytes(b"")
+    return log
+
+
+@contextmanager
+def _writing_home(store: Path) -> Iterator[Path]:
+    """Create a store's `home_folder`, for the owner only, and explain a failure to write there."""
     home = home_folder(store)
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with filelock.FileLock(home / "password.lock"):
-            kept = read_password(home) if password_file(home).exists() else None
-            password = (
-                os.environ.get(_CHOSEN_PASSWORD) or kept or f"spindle:{secrets.token_hex(16)}"
-            )
-            if password != kept:
-                with atomic_write(password_file(home)) as file:
-                    file.write(password.encode())
+        yield home
     except OSError as error:
         raise SpindleError(
             f"Cannot write to {home}, where Prefect's runs are kept: {error.strerror}.",
             "Make it writable, or set XDG_DATA_HOME to another folder.",
         ) from error
-    return home
 
 
 class _TemporaryServers:

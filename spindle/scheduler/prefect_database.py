@@ -8,6 +8,7 @@ of the one before are copied. Going back to an older Prefect works the same way.
 
 import logging
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -16,6 +17,10 @@ import sqlalchemy
 from prefect.server.database.orm_models import Base
 
 _JOURNALS = ("-journal", "-wal", "-shm")  # SQLite's files beside a database
+_HISTORY_DAYS = 30  # runs name scopes and files, which the user may have forgotten since
+_TIMEOUT = 60  # seconds; as long as Prefect waits for the database
+# The tables, other than `flow_run`, whose rows do not all go with a flow run.
+_HISTORY = ("task_run", "log", "artifact", "artifact_collection", "events", "event_resources")
 
 
 def prepare_database(path: Path) -> None:
@@ -35,6 +40,39 @@ def prepare_database(path: Path) -> None:
         draft.replace(path)
         if earlier and is_copied:
             _remove(earlier)
+
+
+def expire_history(path: Path) -> None:
+    """Erase the old runs from the database, and delete old databases that were left beside it.
+
+    Prefect's own service for this does not run in a temporary server, and leaves the deleted bytes
+    in the file. A failure is only logged, so that it stops no run.
+    """
+    try:
+        for other in set(path.parent.glob("*.db")) - {path, path.with_name("draft.db")}:
+            if time.time() - other.stat().st_mtime > _HISTORY_DAYS * 86_400:
+                _remove(other)
+        with closing(sqlite3.connect(path, _TIMEOUT)) as database:
+            _erase_old_rows(database)
+    except (sqlite3.Error, OSError) as error:
+        logging.getLogger(__name__).warning("Old runs are still in %s: %s.", path, error)
+
+
+def _erase_old_rows(database: sqlite3.Connection) -> None:
+    day = (
+        f"date('now', '-{_HISTORY_DAYS} days')"  # whole days, so it is vacuumed once a day at most
+    )
+    database.execute("PRAGMA foreign_keys = ON")
+    with database:
+        database.execute(  # a run may be scheduled far ahead
+            f"DELETE FROM flow_run WHERE updated < {day} "
+            f"AND coalesce(expected_start_time, updated) < {day}"
+        )
+        for table in _HISTORY:
+            database.execute(f"DELETE FROM {table} WHERE updated < {day}")
+    if database.total_changes:
+        database.execute("VACUUM")  # earlier versions of the rows lie in free pages
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def _is_damaged(path: Path) -> bool:

@@ -8,6 +8,8 @@ import gc
 import os
 import socket
 import sys
+import threading
+import time
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,6 +22,7 @@ from spindle.scheduler.own_server import HOST, LOCAL_NAMES, read_password
 if TYPE_CHECKING:
     from starlette.types import ASGIApp, Receive, Scope, Send
 
+_EXPIRE_EVERY = 3600  # seconds
 _SETTINGS = {
     "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",  # see prefect_database
     "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
@@ -68,9 +71,16 @@ def main(home: Path, port: int) -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
-    from spindle.scheduler.prefect_database import prepare_database
+    from spindle.scheduler.prefect_database import expire_history, prepare_database
+
+    def keep_expiring() -> None:
+        while True:
+            time.sleep(_EXPIRE_EVERY)
+            expire_history(database)
 
     prepare_database(database)
+    expire_history(database)
+    threading.Thread(target=keep_expiring, daemon=True).start()
     app = refusing_other_sites(create_app(ephemeral=is_temporary))
     gc.freeze()
     gc.enable()

@@ -17,9 +17,10 @@ from spindle.scheduler.connection import (
     use_server,
     without_password,
 )
-from spindle.scheduler.own_server import OwnServer, prepare_home
+from spindle.scheduler.own_server import OwnServer, new_serve_log, prepare_home
 from spindle.scheduler.schedule import NightSchedule
 from spindle.settings import Settings
+from spindle.store.erasure.old_serve_log import remove_old_serve_log
 
 if TYPE_CHECKING:
     from spindle.scheduler.serve_loop import ServeListener, ServeLoop
@@ -43,7 +44,8 @@ def serving(
     """
     schedule = NightSchedule(settings.night.at, settings.zone)
     defaults = {"store": str(store), "scope": settings.scope, "config": _config_argument(settings)}
-    log = lockfile.serve_folder(store) / "prefect.log"
+    remove_old_serve_log(store)
+    log = new_serve_log(store)
     with ExitStack() as stack:
         output = None if verbose else stack.enter_context(log.open("wb"))
         server, require_alive = stack.enter_context(_server(store, port, log, output))

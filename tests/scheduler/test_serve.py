@@ -315,7 +315,7 @@ def test_its_own_server_is_private_serves_the_commands_and_ends_with_it(
     prefect.post(f"deployments/{decay['id']}/create_flow_run")
     served.says("decay started", times=2)
     children = served.children()
-    shown = [served.said, (lockfile.serve_folder(store) / "prefect.log").read_text()]
+    shown = [served.said, (home_folder(store) / "serve.log").read_text()]
     assert password not in " ".join(shown + [word for c in children for word in c.cmdline()])
     served.process.kill()
     until(lambda: all_gone(children))
@@ -343,3 +343,11 @@ def test_a_server_that_does_not_answer_is_one_line(serve, free_port):
     served = serve(PREFECT_API_URL=f"http://127.0.0.1:{free_port()}/api")
     assert served.process.wait(120) == 1
     assert served.said.count("\n") == 1 and "No Prefect server answers" in served.said
+
+
+def test_the_log_is_kept_outside_the_store(serve, store, free_port):
+    (old := lockfile.serve_folder(store) / "prefect.log").parent.mkdir(parents=True)
+    old.write_text("Finished: sleep lan@example.org")
+    serve(PREFECT_API_URL=f"http://127.0.0.1:{free_port()}/api").process.wait(120)
+    assert not list(store.rglob("*.log"))
+    assert [path.name for path in home_folder(store).iterdir()] == ["serve.log"]

@@ -1,6 +1,7 @@
 """Flows that are run with no server: from a command, and from Python."""
 
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -121,3 +122,27 @@ def test_every_flow_is_declared_with_spindles_decorator():
     assert {type(flow) for flow in [*declared, flows.ingest.with_options(retries=1)]} == {
         SpindleFlow
     }
+
+
+def test_old_runs_go_with_their_names_when_a_server_starts(store, write):
+    def ingest(scope):
+        path = write(f"{scope}-file.md", "Sea otters wrap themselves in kelp.")
+        subprocess.run([*SPINDLE, "ingest", path, "--store", store, "--scope", scope], check=True)
+
+    def holding(name):
+        files = (path for path in home_folder(store).rglob("*") if path.is_file())
+        return [path.name for path in files if name in path.read_bytes()]
+
+    ingest("zorblat")
+    Memory(store, "zorblat").forget(everything=True)
+    [path] = home_folder(store).glob("prefect-*.db")
+    with closing(sqlite3.connect(path)) as database, database:
+        for (table,) in recorded(store, "SELECT name FROM sqlite_master WHERE type = 'table'"):
+            database.execute(f"UPDATE {table} SET updated = datetime('now', '-32 days')")
+        database.execute("UPDATE flow_run SET expected_start_time = updated")
+    os.utime(shutil.copy(path, path.with_name("damaged.db")), (0, 0))
+    assert holding(b"zorblat")
+
+    ingest("kept"), ingest("last")
+    assert holding(b"zorblat") == [] and holding(b"kept-file.md")
+    assert recorded(store, "SELECT state_name FROM flow_run") == [("Completed",)] * 2

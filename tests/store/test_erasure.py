@@ -284,3 +284,12 @@ def test_a_short_secret_stays_out_of_every_file(memory, write, said):
     memory.forget(memory.remember(said))
     memory.ingest(write("chat.jsonl", [{"text": said}, {"text": "Hello."}]))
     assert [item.text for item in memory.items()] == ["Hello."]
+
+
+def test_forget_removes_the_log_that_an_earlier_serve_left_in_the_store(
+    memory, store, notes, traces
+):
+    (log := store / ".serve" / "prefect.log").parent.mkdir()
+    log.write_text(f"Finished: extract {notes}")
+    memory.forget(source=notes)
+    assert traces("notes.md") == []
