@@ -6,7 +6,9 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any
 
-from spindle.store.edges import Edge
+import polars as pl
+
+from spindle.store.edges import Edge, existing_ids
 from spindle.store.edits import Edit
 from spindle.store.schemas import frame
 from spindle.store.scope import Scope
@@ -78,6 +80,31 @@ def read_journal(snapshot: Snapshot, **among: Collection[str]) -> list[Edit]:
         edit.edges = [(old and Edge(*old), new and Edge(*new)) for old, new in edges]
         edits.append(edit)
     return edits
+
+
+def drop_dangling_links(writer: Writer) -> None:
+    """Take out of the journal the user's links that have lost an end, and so their names.
+
+    `undo` would skip them in any case. The caller publishes.
+    """
+    journal = writer.rows("journal").sort("serial")
+    linking = journal.filter(pl.col("changes").str.contains('"user"', literal=True))
+    changes = {serial: json.loads(text) for serial, text in linking["serial", "changes"].rows()}
+    edges = (Edge(*(old or new)) for _, pairs in changes.values() for old, new in pairs)
+    links = {edge.key for edge in edges if edge.made_by == "user"}
+    existing = existing_ids(writer, {end for tail, _, head in links for end in (tail, head)})
+    dangling = {key for key in links if not {key[0], key[2]} <= existing}
+    rewritten = {}
+    for serial, (states, pairs) in changes.items():
+        kept = [(old, new) for old, new in pairs if Edge(*(old or new)).key not in dangling]
+        if len(kept) < len(pairs):
+            rewritten[serial] = json.dumps([states, kept])
+    if rewritten:
+        # A night's rows are all written again, because their serials keep its edits in order.
+        rows = journal.filter(pl.col("serial").is_in(rewritten).any().over("run"))
+        writer.delete("journal", rows)
+        texts = pl.col("serial").replace_strict(rewritten, default=pl.col("changes"))
+        writer.append("journal", rows.with_columns(changes=texts))
 
 
 def drop_journal(writer: Writer, runs: Collection[str]) -> None:

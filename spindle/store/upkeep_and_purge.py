@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from spindle.atomic_write import sync
+from spindle.store import usage_log
 from spindle.store.cache import index_segments, model_replies, vector_index
 from spindle.store.commit_record import Commit
 from spindle.store.crash_recovery import remove_partial_files, remove_partial_records, uninterrupted
@@ -120,6 +121,7 @@ def _compact(writer: Writer) -> None:
     if writer.commit.purge_due:
         options["materialize_deletions_threshold"] = 0
         _purge_caches(writer)
+        usage_log.purge(writer)
     remove_partial_records(writer.folder)
     for name in COLUMNS:
         remove_partial_files(table_folder(writer.folder, name))

@@ -7,7 +7,7 @@ night needs of it, so its size follows the scope's and not the number of recalls
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +17,8 @@ import filelock
 from spindle.atomic_write import atomic_write
 from spindle.energy_formula import DAY
 from spindle.ids import random_id
-from spindle.store.edges import EdgeKey
+from spindle.store.edges import EdgeKey, existing_ids
+from spindle.store.snapshot import Snapshot
 
 _CURRENT, _NIGHT_LOCK = "usage.jsonl", "night.lock"
 _MAX_BYTES = 4 << 20  # some 12,000 recalls; the one that fills it waits while it is condensed
@@ -77,6 +78,26 @@ def last_path(folder: Path, id: str) -> list[EdgeKey]:
     """Return the edges by which a memory was last recalled, if that was since the last night."""
     uses = [use for use in read(files(folder)) if id in use.hits]
     return max(reversed(uses), key=lambda use: use.at).hits[id] if uses else []
+
+
+def without_dangling_edges(uses: Sequence[RecallUse], snapshot: Snapshot) -> list[RecallUse]:
+    """Return the recalls without the edges that have lost an end. A user may have named one."""
+    ends = {end for use in uses for path in use.hits.values() for a, _, b in path for end in (a, b)}
+    existing = existing_ids(snapshot, ends)
+
+    def kept(path: list[EdgeKey]) -> list[EdgeKey]:
+        return [key for key in path if {key[0], key[2]} <= existing]
+
+    return [use._replace(hits={id: kept(path) for id, path in use.hits.items()}) for use in uses]
+
+
+def purge(snapshot: Snapshot) -> None:
+    """Rewrite the log's files that have an edge which has lost an end."""
+    for path in files(snapshot.folder):
+        uses = list(read([path]))
+        if (kept := without_dangling_edges(uses, snapshot)) != uses:
+            with atomic_write(path, mode=0o666) as file:
+                file.write(_as_lines(kept))
 
 
 def _condense(folder: Path) -> None:

@@ -22,6 +22,7 @@ from spindle.store.erasure.tombstones import (
 from spindle.store.schemas import TableName, schema
 from spindle.store.scope_transfer import Tables
 from spindle.store.snapshot import Snapshot, matching_rows
+from spindle.store.usage_log import without_dangling_edges
 from spindle.store.writer import Writer
 
 
@@ -63,7 +64,8 @@ def after_erasures(saved: SavedScope, erasures: Erasures) -> SavedScope:
     writer.delete("edges", edges.filter(is_unlinked(edges, keys)))
     writer.append("tombstones", erasures.tombstones.join(tables["tombstones"], "key", how="anti"))
     watermarks = replace(saved.watermarks, next_serial=writer.next_serial)
-    return replace(saved, tables=writer.frames, watermarks=watermarks)
+    uses = without_dangling_edges(saved.uses, writer)
+    return replace(saved, tables=writer.frames, watermarks=watermarks, uses=uses)
 
 
 def forgotten_sources(sources: pl.DataFrame, tombstones: Set[str]) -> set[str]:

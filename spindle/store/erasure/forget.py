@@ -26,6 +26,7 @@ from spindle.store.erasure.tombstones import (
 from spindle.store.integrity.set_aside import was_lost
 from spindle.store.items import unknown_id
 from spindle.store.memory_rows import without_model_context
+from spindle.store.night_journal import drop_dangling_links
 from spindle.store.schemas import frame
 from spindle.store.source_changes import Source, drop_folders, read_sources
 from spindle.store.source_lookup import is_within, memories_of_source, resolve_path
@@ -108,7 +109,9 @@ def delete_memories(writer: Writer, nodes: pl.DataFrame, sources: Collection[str
     writer.delete("edges", writer.rows("edges", ["serial"], origin=ids))
     remove_nodes(writer, ids)
     writer.delete("sources", writer.rows("sources", ["serial"], id=sources))
-    return _erase_model_contexts(writer, set(nodes.drop_nulls("source_id")["document"]))
+    contexts = _erase_model_contexts(writer, set(nodes.drop_nulls("source_id")["document"]))
+    drop_dangling_links(writer)
+    return contexts
 
 
 def bar_removed_links(writer: Writer, edits: Iterable[Edit]) -> None:
