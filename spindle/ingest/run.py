@@ -184,6 +184,9 @@ class IngestRun:
         """Commit the changes and remember their folders. `unmasked` sources had secrets stored."""
         if self._dry_run or not changes:
             return Tally(_counts(changes))
+        # Replies about another version may quote what was edited out. They go before the commit,
+        # after which a crash would leave no sign of the edit.
+        self.session.cache.drop_unused({each.after.id for each in changes if each.is_new_version})
         head = self._scope.head()
         width = head.dimensions if head else self._embedder.embed(["width"]).shape[1]
         with self._scope.writing((self._embedder.identity, width)) as writer:

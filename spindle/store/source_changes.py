@@ -83,6 +83,11 @@ class SourceChange:
         return self.after.name
 
     @property
+    def is_new_version(self) -> bool:
+        """Whether the file is new, or its bytes have changed."""
+        return self.before is None or self.before.digest != self.after.digest
+
+    @property
     def is_in_parts(self) -> bool:
         """Whether it is a step in storing a large file: a part, or only the clearing up."""
         is_reread = self.before is None or self.before.reading != self.after.reading

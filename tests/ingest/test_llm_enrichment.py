@@ -223,3 +223,15 @@ def test_eval_shows_what_the_contexts_gained(spindle, with_model, server, manual
     queries = write("q.jsonl", [{"question": "Zanzibar spices", "gold": [gold]}])
     scores = json.loads(spindle("eval", queries, "-k", "1", "--json").stdout)["methods"]
     assert (scores["full"]["recall"], scores["unenriched"]["recall"]) == (1, 0)
+
+
+@pytest.mark.parametrize("has_model", [True, False])
+def test_cached_replies_go_with_the_text_that_is_edited_out(
+    modelled, server, manual, store, traces, has_model
+):
+    server.script = lambda call: {"context": call.part("passage")}
+    modelled().ingest(manual(more="## Cargo\n\nWe smuggle a xylophone."), manual(1, "other.md"))
+    [cache] = map(str, store.glob("scopes/*/replies.sqlite"))
+    assert cache in traces("xylophone")
+    (modelled() if has_model else Memory(store)).ingest(manual())
+    assert cache not in traces("xylophone") and cache in traces("Hull 0")

@@ -5,6 +5,9 @@ import tempfile
 from contextlib import closing
 
 import pytest
+from PIL import Image, ImageDraw
+from reportlab.lib.utils import ImageReader
+from reportlab.pdfgen.canvas import Canvas
 
 from spindle import Memory, Settings
 from spindle.clock import system_clock
@@ -199,3 +202,24 @@ def test_a_dead_model_costs_a_group_no_file(ingest, fleets, server):
 def test_memory_ingests_on_this_machine_whatever_the_cluster(store, manual, free_port):
     settings = Settings(cluster={"scheduler": f"tcp://127.0.0.1:{free_port()}"})
     assert Memory(store, settings=settings).ingest(manual()).counts["added"] == 1
+
+
+@pytest.mark.parametrize("is_on_workers", [True, False])
+@pytest.mark.long
+def test_an_edit_keeps_only_the_replies_about_pages_that_stay(
+    ingest, modelled, docs, is_on_workers
+):
+    def calls_to_ingest(*pages):
+        canvas = Canvas(str(docs / "scan.pdf"))
+        for page in pages:
+            picture = Image.new("RGB", (600, 600), "white")
+            ImageDraw.Draw(picture).rectangle((100, 100, 300, 500), page)
+            canvas.drawImage(ImageReader(picture), 50, 300, 480, 480)
+            canvas.showPage()
+        canvas.save()
+        report = ingest(context=False) if is_on_workers else modelled(context=False).ingest(docs)
+        return report.usage.calls
+
+    assert calls_to_ingest("red", "blue") == 2
+    assert calls_to_ingest("red", "green") == 1
+    assert calls_to_ingest("red", "green", "blue") == 1

@@ -30,9 +30,8 @@ class Session:
 
     def __init__(self, settings: LLMSettings, folder: Path, *, estimating: bool = False) -> None:
         prompts = load_prompts(settings.prompts)
-        self._begin(
-            settings, Account(Meter(settings.budget), ReplyCache(folder), prompts, estimating)
-        )
+        self.cache = ReplyCache(folder)
+        self._begin(settings, Account(Meter(settings.budget), self.cache, prompts, estimating))
 
     def _begin(self, settings: LLMSettings, account: Account) -> None:
         self.settings, self.account = settings, account

@@ -50,6 +50,7 @@ class ShareUsage:
     calls: dict[Server, list[_CallResult]]
     replies: dict[str, dict[str, bytes]]  # the new ones, by source
     dropped: set[str]  # the sources whose earlier replies are to be erased
+    reused: set[str]  # the keys of the cached replies that it found
 
 
 class SharedBudget:
@@ -87,6 +88,7 @@ class SharedBudget:
         with self._changed:
             account.meter.add(usage.spent)
             account.meter.add_rates(usage.rates)
+            account.replies.get(usage.reused)  # so that the cache knows that they are in use
             for owner in usage.dropped:
                 account.replies.drop(owner)
             for owner, replies in usage.replies.items():
@@ -160,6 +162,7 @@ class WorkerSession(Session):
             self._calls,
             replies.new,
             replies.dropped,
+            replies.reused,
         )
 
     def _new_breaker(self, server: Server) -> CircuitBreaker:
@@ -188,9 +191,12 @@ class _InMemoryReplies:
         self._known = {owner: dict(replies) for owner, replies in by_owner.items()}
         self.new: dict[str, dict[str, bytes]] = {}
         self.dropped: set[str] = set()
+        self.reused: set[str] = set()
 
     def get(self, keys: Collection[str]) -> dict[str, bytes]:
-        return {key: known[key] for known in self._known.values() for key in keys if key in known}
+        found = {key: known[key] for known in self._known.values() for key in keys if key in known}
+        self.reused.update(found)
+        return found
 
     def of(self, owner: str) -> dict[str, bytes]:
         return dict(self._known[owner])

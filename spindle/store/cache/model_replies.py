@@ -21,6 +21,7 @@ VECTORS_OWNER = "vectors"  # owns the vectors that a re-embedding has made so fa
 
 _FILE = "replies.sqlite"
 _TIMEOUT = 60  # seconds
+_INDEX_BY_OWNER = "CREATE INDEX IF NOT EXISTS by_owner ON replies (owner)"
 
 
 class ReplyCache:
@@ -33,9 +34,11 @@ class ReplyCache:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._erasures = self._erasures_now()
+        self._used: set[str] = set()  # the keys that were looked up or stored
 
     def get(self, keys: Collection[str]) -> dict[str, bytes]:
         """Return the replies that are stored under any of these keys."""
+        self._used.update(keys)
         if (self._folder / _FILE).exists():
             with suppress(sqlite3.Error, OSError), _connect(self._folder) as database:
                 query = "SELECT key, reply FROM replies WHERE key = ?"
@@ -46,7 +49,7 @@ class ReplyCache:
         """Return all of an owner's replies, by key."""
         if (self._folder / _FILE).exists():
             with suppress(sqlite3.Error, OSError), _connect(self._folder) as database:
-                database.execute("CREATE INDEX IF NOT EXISTS by_owner ON replies (owner)")
+                database.execute(_INDEX_BY_OWNER)
                 query = "SELECT key, reply FROM replies WHERE owner = ?"
                 return dict(database.execute(query, [owner]))
         return {}
@@ -55,8 +58,19 @@ class ReplyCache:
         """Erase all of an owner's replies."""
         drop(self._folder, owner.__eq__)
 
+    def drop_unused(self, owners: Collection[str]) -> None:
+        """Erase those of some owners' replies that this object has neither looked up nor stored."""
+        if owners and (self._folder / _FILE).exists():
+            with _connect_to_erase(self._folder) as database:
+                database.execute(_INDEX_BY_OWNER)
+                query = "SELECT key FROM replies WHERE owner = ?"
+                rows = [row for owner in owners for row in database.execute(query, [owner])]
+                unused = [(key,) for (key,) in rows if key not in self._used]
+                database.executemany("DELETE FROM replies WHERE key = ?", unused)
+
     def put(self, replies: Mapping[str, bytes], owner: str) -> None:
         """Store replies by key. A failure is ignored, so that a read-only store still answers."""
+        self._used.update(replies)
         with suppress(sqlite3.Error, OSError):
             if self._erasures_now() != self._erasures:  # so a removed scope's folder stays away
                 return
