@@ -1,7 +1,10 @@
 """The backups that a night keeps, and what `forget` does to them."""
 
+import os
 import shutil
 from itertools import count
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -326,3 +329,55 @@ def test_no_scope_ingests_the_backups_that_lie_in_its_folder(memory, store, fold
     other = Memory(store, "other")
     assert not other.ingest(folder.parent).failures
     assert texts(other) == ["The ferry is blue."]
+
+
+@pytest.fixture
+def remount(monkeypatch):
+    """Gives every file another inode and device number, as some disks do at each mount."""
+    stat, mounts = Path.stat, count(1)
+
+    def mount():
+        shift = next(mounts) << 40
+
+        def shifted(path, **options):
+            real = stat(path, **options)
+            fields = {name: getattr(real, name) for name in dir(real) if name.startswith("st_")}
+            moved = {"st_ino": real.st_ino + shift, "st_dev": real.st_dev + shift}
+            return SimpleNamespace(**fields | moved)
+
+        monkeypatch.setattr(Path, "stat", shifted)
+
+    return mount
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows keeps no time of a file's last change")
+def test_backups_rotate_on_a_disk_whose_inodes_change(memory, clock, backups, remount):
+    memory.remember(SECRET)
+    for _ in range(4):
+        memory.sleep(stages=["backup"])
+        clock.advance(days=1)
+        remount()
+    assert [path.name[:4] for path in backups()] == ["0003", "0004"]
+    assert not memory.forget(everything=True).warnings and backups() == []
+
+
+@pytest.mark.long
+def test_the_name_of_a_link_goes_with_either_of_its_memories(memory, traces, leaks):
+    harbour = memory.remember("The harbour master is called Oddvar.")
+    first = memory.remember("The ferry leaves at nine.")
+    tea = memory.remember("Tea is served in the lounge.")
+    copy = memory.remember("The ferry leaves at nine.")
+    memory.link(copy.id, "bribed_zebraquartz", harbour.id)
+    memory.link(first.id, "owes_zebraquartz", harbour.id)
+    memory.link(copy.id, "offers", tea.id)
+    assert memory.sleep().counts["merged"] == 1
+    memory.recall("Who is the harbour master?")
+    memory.sleep(stages=["backup"])
+    assert all(
+        any(place in trace for trace in traces("zebraquartz")) for place in ("journal", "usage")
+    )
+
+    memory.forget(harbour)
+    assert traces("zebraquartz") == leaks() == []
+    assert memory.undo().counts["merged"] == 1
+    assert [step.id for step in memory.get(tea.id).links if step.relation == "offers"] == [copy.id]

@@ -6,9 +6,11 @@ The birth keeps a new store from rotating away the backups of a lost one, and th
 files whatever the clock said. The scope's `backups.json` lists every such folder that it has used,
 so that `forget` reaches them from a process with other settings.
 
-A copy of the store has the same birth and list, but its scope's folder has another inode. Only the
-scope that made a folder adds backups to it or deletes them. Any other erases from them what it
-forgets, in case it has replaced that scope, unless it can see that the scope still exists.
+A copy of the store has the same birth and list, but its scope's folder has another inode. So has
+the original on a disk that numbers its files anew at each mount, so a scope also knows itself by
+its path and the ctime of `backups.mark`, which a copy cannot keep. Only the scope that made a
+folder adds backups to it or deletes them. Any other erases from them what it forgets, in case it
+has replaced that scope, unless it can see that the scope still exists.
 
 Each file's header names the tombstones that it is clear of. So an erasure that a crash or an
 unplugged disk has interrupted is still seen to be due, and the next night finishes it.
@@ -17,6 +19,7 @@ unplugged disk has interrupted is still seen to be due, and the next night finis
 import json
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -47,6 +50,7 @@ from spindle.store.snapshot import Snapshot
 from spindle.store.source_lookup import is_within, resolve_path
 
 _RECORD_COPIES, _LOCK = ("backups.json", "backups.spare.json"), "backups.lock"
+_MARK = "backups.mark"  # an empty file that is never changed
 _LOCK_TIMEOUT = 3600  # seconds; a large scope takes minutes to write
 _FILE_NAME = re.compile(r"\d{4,}-\d{4}-\d\d-\d\d\.jsonl")
 _PARTIAL_NAME = re.compile(r"\.spindle-\w+\.tmp")  # what a killed `atomic_write` leaves
@@ -72,6 +76,7 @@ class _Record:
 
     folders: list[str] = field(default_factory=list)
     made_by: dict[str, int] = field(default_factory=dict)  # the inode of each one's scope folder
+    marks: dict[str, str] = field(default_factory=dict)  # and that scope's `_mark`
     to_empty: list[str] = field(default_factory=list)  # those from before the scope was forgotten
     last: str | None = None
     spared: list[str] = field(default_factory=list)  # files that have what a repair lost
@@ -199,7 +204,7 @@ class RotatingBackups:
         not mounted is an error, and not a new folder under its mount point."""
         known = [each for each in map(Path, record.folders) if each.parent == self._root]
         if made := [each for each in known if self._has_made(each, record)]:
-            return made[-1]
+            return self._claim(made[-1], record)
         if (folder := self._first_folder()) is None:
             raise SpindleError(f"Scope {self._scope.name!r} is gone from {self._scope.store}.")
         if known or os.path.exists(folder):  # noqa: PTH110
@@ -212,13 +217,31 @@ class RotatingBackups:
         with _reaching(folder.parent, may_be_gone=False):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         record.folders.append(str(folder))
+        return self._claim(folder, record)
+
+    def _claim(self, folder: Path, record: _Record) -> Path:
+        """Record that a folder is this scope's, by the inode and the mark as they are now."""
+        with suppress(FileExistsError):
+            (self._scope.folder / _MARK).touch(exist_ok=False)
         record.made_by[str(folder)] = self._scope.folder.stat().st_ino
+        if mark := self._mark():
+            record.marks[str(folder)] = mark
         self._save(record)
         return folder
 
     def _has_made(self, folder: Path, record: _Record) -> bool:
+        """Either sign will do: a mount can change the inode, and a rename or `chmod` the mark."""
         is_same_inode = record.made_by.get(str(folder)) == self._scope.folder.stat().st_ino
-        return is_same_inode and not self._is_shared(folder)  # a cloned disk has the same inodes
+        is_same_mark = (str(folder), self._mark()) in record.marks.items()
+        return (is_same_inode or is_same_mark) and not self._is_shared(folder)  # a clone has both
+
+    def _mark(self) -> str | None:
+        """Return a digest of the scope's path and its mark's ctime, or None if it has no mark."""
+        if sys.platform != "win32":  # where ctime is the time of creation, which a copy can keep
+            with suppress(FileNotFoundError):
+                ctime = (self._scope.folder / _MARK).stat().st_ctime_ns
+                return digest(str(self._scope.folder), str(ctime))
+        return None
 
     def _first_folder(self) -> Path | None:
         if not (self._root and (commit := self._scope.head())):
@@ -282,6 +305,7 @@ class RotatingBackups:
                 folder.rmdir()
             record.folders.remove(str(folder))
             record.made_by.pop(str(folder), None)
+            record.marks.pop(str(folder), None)
         if is_spent or str(folder) in record.to_empty:
             record.to_empty = [each for each in record.to_empty if each != str(folder)]
             record.last = record.last if record.folders else None
