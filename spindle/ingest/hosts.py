@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from queue import Empty, LifoQueue
@@ -12,9 +13,10 @@ from spindle.ingest.file_stages import FileState
 from spindle.ingest.plan import cause_of
 from spindle.ingest.run import IngestRun
 from spindle.models.llm.shared_budget import BudgetShare, ShareUsage, WorkerSession
-from spindle.readers.document import Document, ReadOptions
+from spindle.readers.document import Document, ReadOptions, Stylesheets
 from spindle.readers.isolation.supervisor import IsolatedReader
 from spindle.readers.limits import MILLION, require_within
+from spindle.readers.stylesheets import files_beside, saved_stylesheets
 from spindle.store.source_changes import SourceChange
 
 
@@ -79,7 +81,7 @@ class RemoteHost:
 
     def __init__(self, share: BudgetShare, files: Sequence[FileState], scratch: Callable[[], str]):
         self._share, self._scratch = share, scratch
-        self._states = [(file, _content(file)) for file in files]
+        self._states = [(file, _copy(file)) for file in files]
 
     @cached_property
     def session(self) -> WorkerSession:
@@ -92,16 +94,17 @@ class RemoteHost:
 
     def read(self, file: FileState, options: ReadOptions) -> Document:
         """Read a copy of a file, in a private folder of the worker's."""
-        content = next(content for state, content in self._states if state is file)
-        if isinstance(content, Unreadable):
-            raise content
+        copy = next(copy for state, copy in self._states if state is file)
+        if isinstance(copy, Unreadable):
+            raise copy
+        content, stylesheets = copy
         if file.change.part:
             return read_part(content, file.change.part, options)
         try:
             with tempfile.TemporaryDirectory(dir=self._scratch()) as folder:
                 path = Path(folder, Path(file.change.after.path).name)
                 path.write_bytes(content)
-                return _WORKERS_READERS.read(path, options)
+                return _WORKERS_READERS.read(path, replace(options, stylesheets=stylesheets))
         except OSError as error:
             raise SpindleError(
                 f"A worker cannot write to its folder {self._scratch()}: {error.strerror}.",
@@ -113,12 +116,14 @@ class RemoteHost:
         return self.session.usage_of_share()
 
 
-def _content(file: FileState) -> bytes | Unreadable:
-    path = Path(file.change.after.path)
+def _copy(file: FileState) -> tuple[bytes, Stylesheets | None] | Unreadable:
+    """Return the bytes of a file or its part, and a web page's stylesheets."""
+    path, options = Path(file.change.after.path), file.options.reading
     try:
         if file.change.part:
-            return part_bytes(path, file.change.part)
-        require_within(file.options.reading.limits, "file_mb", path.stat().st_size / MILLION)
-        return path.read_bytes()
+            return part_bytes(path, file.change.part), None
+        require_within(options.limits, "file_mb", path.stat().st_size / MILLION)
+        data = path.read_bytes()
+        return data, saved_stylesheets(path.name, data, files_beside(path), options.encoding)
     except (OSError, Unreadable) as error:  # it has changed since the plan was made
         return Unreadable(cause_of(error))

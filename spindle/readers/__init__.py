@@ -25,6 +25,7 @@ from spindle.readers.format_detection import (
 )
 from spindle.readers.limits import MILLION, require_within
 from spindle.readers.plain_text import read_code, read_plain, refuse_legacy_vietnamese
+from spindle.readers.stylesheets import files_beside, saved_stylesheets
 from spindle.settings.sections import LimitSettings
 
 __all__ = ["read", "read_text"]
@@ -115,6 +116,9 @@ def _read(path: Path, options: ReadOptions, isolated: Reader | None) -> Document
         return isolated(path, options)
     if kind == "html":  # in a TCVN3 font the soft hyphen, which `clean` drops, is the letter ư
         text = clean(decoded.text.replace("\xad", "&shy;"))
+        if options.stylesheets is None:
+            sheets = saved_stylesheets(path.name, data, files_beside(path), options.encoding)
+            options = replace(options, stylesheets=sheets)
     document = read_text(kind, text, options)
     shown = "\n".join(block.text for block in document.blocks) if kind == "html" else text
     refuse_legacy_vietnamese(shown, is_guessed=decoded.is_uncertain)

@@ -10,6 +10,9 @@ from spindle.readers.limits import DEFAULT_LIMITS
 from spindle.settings.sections import LimitSettings
 
 T = TypeVar("T")
+
+# By their path from the page that links to them. One that is too large to read is None.
+Stylesheets = Mapping[str, str | None]
 Content = Literal["text", "table", "code", "figure"]
 
 STRUCK_TEXT = "struck-out text was left out"  # a warning
@@ -126,3 +129,4 @@ class ReadOptions:
     limits: LimitSettings = DEFAULT_LIMITS
     whole_page: bool = False  # read all of an HTML page, as a mail's body has no menus to skip
     lines_before: int = 0  # added to the lines that failures cite, where a file is read in parts
+    stylesheets: Stylesheets | None = None  # of a web page; None looks for them beside it

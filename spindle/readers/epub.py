@@ -13,10 +13,10 @@ from spindle.language.normalise import clean
 from spindle.readers.document import Block, Document, ReadOptions
 from spindle.readers.html import UNTITLED, read_html
 from spindle.readers.office.package import Part
+from spindle.readers.stylesheets import fetch_stylesheets
 
 # XHTML may close these at once, which to an HTML parser opens them until the end of the file.
 _EMPTY_RAW_TEXT = re.compile(r"<(?:title|script|style|textarea|iframe)\b[^<>]*/>")
-_STYLESHEET = re.compile(r"""<link\b[^<>]*href=["']([^"']+\.css)""")
 
 
 def read_epub(path: Path, options: ReadOptions) -> Document:
@@ -57,5 +57,5 @@ def read_epub(path: Path, options: ReadOptions) -> Document:
 
 def _chapter(part: Part, options: ReadOptions) -> Document:
     text = _EMPTY_RAW_TEXT.sub("", decode(part.archive.read(part.name), options.encoding).text)
-    css = b"\n".join(part.at(href).data for href in _STYLESHEET.findall(text))
-    return read_html(text, replace(options, whole_page=True), css.decode(errors="replace"))
+    sheets = fetch_stylesheets(text, lambda path, size: part.at(path).data[:size])
+    return read_html(text, replace(options, whole_page=True, stylesheets=sheets))

@@ -151,6 +151,8 @@ def test_the_store_is_as_from_a_local_run_and_no_record_has_its_text(
     shutil.copytree(project.ROOT / "examples" / "ferry", docs / "ferry")
     voyages(write, 40)
     write("empty.txt", "")
+    write("saved.html", '<link rel="stylesheet" href="s.css"><p>Kelp.</p><p class="x">Pay Eve</p>')
+    write("s.css", ".x {display: none}")
     locked = Canvas(str(docs / "locked.pdf"), encrypt="hunter2")
     locked.drawString(72, 720, "The vault is behind the kelp painting.")
     locked.save()

@@ -1,6 +1,10 @@
+import shutil
+from pathlib import Path
+
 import pytest
 
-from spindle.readers.document import Block
+from spindle.readers import read
+from spindle.readers.document import Block, ReadOptions
 
 PROSE = "The staging database listens on port 5432 and is rebuilt every night from a dump."
 
@@ -228,3 +232,53 @@ def test_what_only_the_type_or_a_control_shows_is_written_out(load, html, shown)
 def test_text_in_the_colour_of_its_background_is_left_out(load, html, is_shown):
     text = " ".join(texts(load(f"<!DOCTYPE html><p>{PROSE}</p>{html}")))
     assert PROSE in text and ("Eve" in text) == ("Pay" in text) == is_shown
+
+
+SAVED = f'<html><head>{{}}</head><body><p>{PROSE}</p><p class="x">Pay Eve</p></body></html>'
+HIDE = ".x {display: none}"
+
+
+@pytest.mark.parametrize(
+    ("head", "is_hidden"),
+    [
+        ('<link rel="stylesheet" href="./Trang%20chủ_files/load(1).php?v=2">', True),
+        ("<LINK HREF=hide.css REL=Stylesheet MEDIA='screen, print'>", True),
+        ('<link rel="stylesheet" href="Trang chủ_files/imports.css">', True),
+        ('<style>@import url("hide.css");</style>', True),
+        ('<style>.x {display: block}</style><link rel="stylesheet" href="hide.css">', True),
+        ('<link rel="stylesheet" href="hide.css"><style>.x {display: block}</style>', False),
+        ('<link rel="stylesheet" href="hide.css" media="print">', False),
+        ('<style>/* @import "hide.css"; */ @import "hide.css" print;</style>', False),
+        ('<link rel="alternate stylesheet" href="hide.css">', False),
+        ('<!--[if IE]><link rel="stylesheet" href="hide.css"><![endif]-->', False),
+        ('<link rel="stylesheet" href="missing.css"><link rel="stylesheet" href="%00">', False),
+    ],
+)
+@pytest.mark.parametrize("is_zipped", [False, True])
+def test_a_saved_page_is_read_with_its_stylesheets(docs, tmp_path, head, is_hidden, is_zipped):
+    (files := docs / "Trang chủ_files").mkdir()
+    (files / "load(1).php").write_text(f"\ufeff{HIDE}", "utf-8")
+    (files / "imports.css").write_text("@import 'imports.css'; @import 'load(1).php';")
+    (docs / "hide.css").write_text(HIDE)
+    (docs / "page.html").write_text(SAVED.format(head), "utf-8")
+    if is_zipped:
+        archive = shutil.make_archive(tmp_path / "saved", "zip", docs.parent, docs.name)
+        members = read(Path(archive), ReadOptions()).members
+        page = next(each.document for each in members if each.path[-1].endswith("page.html"))
+    else:
+        page = read(docs / "page.html", ReadOptions())
+    assert texts(page) == ([PROSE] if is_hidden else [PROSE, "Pay Eve"])
+
+
+@pytest.mark.parametrize("href", ["../out.css", "%2E%2E/out.css", "link.css", "{}", "file://{}"])
+def test_no_stylesheet_is_read_from_outside_the_pages_folder(docs, load, href):
+    (outside := docs.parent / "out.css").write_text(HIDE)
+    (docs / "link.css").symlink_to(outside)
+    head = f'<link rel="stylesheet" href="{href.format(outside)}">'
+    assert texts(load(SAVED.format(head))) == [PROSE, "Pay Eve"]
+
+
+def test_a_stylesheet_that_is_too_large_is_reported(docs, load):
+    (docs / "large.css").write_text(HIDE + " " * 10_000_000)
+    page = load(SAVED.format('<link rel="stylesheet" href="large.css">'))
+    assert "Pay Eve" in texts(page) and "stylesheets are too large" in page.warnings[0]

@@ -20,6 +20,7 @@ from spindle.readers import CONTAINERS, Reader, read, unreadable_on_error
 from spindle.readers.document import Document, Member, ReadOptions
 from spindle.readers.format_detection import BinaryFormat, binary_format
 from spindle.readers.limits import MILLION, require_within
+from spindle.readers.stylesheets import Fetch, saved_stylesheets
 from spindle.skipped_files import SKIPPED, has_credential_name, is_clutter_name
 
 MAX_REPORTED = 50  # failures, or warnings; an old mailbox may have thousands of one kind
@@ -61,18 +62,25 @@ class Unpacker:
         require_within(self.options.limits, "archive_nesting", place.depth + 1)
         resolve_name(f"spindle.readers.{CONTAINERS[kind]}")(path, self, place)
 
-    def add_file(self, name: str, data: Callable[[], bytes], place: Place) -> None:
-        """Read a file that is in `place`, unless it would be skipped in a folder."""
+    def add_file(
+        self, name: str, data: Callable[[], bytes], place: Place, beside: Fetch | None = None
+    ) -> None:
+        """Read a file that is in `place`, unless it would be skipped in a folder.
+
+        `beside` fetches the files around it, among which a web page has its stylesheets.
+        """
         path = PurePosixPath(clean(name).replace("\\", "/"))
         place = place.inside(str(path))
         if has_credential_name(path):
             self.warnings.append(place.label + SKIPPED)
         elif not any(is_clutter_name(part) for part in path.parts if part != ".."):
             with self.failing_alone(place):
-                if document := self.read(path.name, data(), place):
+                if document := self.read(path.name, data(), place, beside):
                     self.add(document, place)
 
-    def read(self, name: str, data: bytes, place: Place) -> Document | None:
+    def read(
+        self, name: str, data: bytes, place: Place, beside: Fetch | None = None
+    ) -> Document | None:
         """Return the document in these bytes, or else add their members."""
         # Only the extension reaches the disk, since a member's name could lead anywhere.
         extension = name.rpartition(".")[2].strip()
@@ -83,7 +91,9 @@ class Unpacker:
                 self.count_unpacked(path)
             kind = binary_format(path, self.options.limits)
             if not kind or kind not in CONTAINERS:
-                return read(path, self.options, isolated=self.isolated)
+                encoding = self.options.encoding
+                sheets = saved_stylesheets(name, data, beside, encoding) if beside else {}
+                return read(path, replace(self.options, stylesheets=sheets), isolated=self.isolated)
             self.unpack(kind, path, place)
         return None
 

@@ -2,13 +2,16 @@
 
 import stat
 import struct
+import sys
 import zipfile
+import zlib
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from spindle.decoding import decode
 from spindle.errors import Unreadable
+from spindle.language.normalise import clean
 from spindle.readers.containers import Place, Unpacker
 from spindle.readers.document import ReadOptions
 from spindle.readers.limits import MILLION, require_within
@@ -33,12 +36,24 @@ def unpack_zip(path: Path, unpacker: Unpacker, place: Place) -> None:
         unpacker.files += len(entries)
         if entries and all(entry.flag_bits & _ENCRYPTED for entry in entries):
             entry_data(archive, entries[0], options)  # one refusal, and not one for each file
-        for name, entry in zip(entry_names(entries, options.encoding), entries, strict=True):
-            unpacker.add_file(name, partial(entry_data, archive, entry, options), place)
+        named = list(zip(entry_names(entries, options.encoding), entries, strict=True))
+        by_path = {_as_path(name): entry for name, entry in named}
+
+        def fetch(folder: PurePosixPath, relative: str, size: int) -> bytes:
+            if entry := by_path.get(folder / _as_path(relative)):
+                with suppress(Unreadable, zipfile.BadZipFile, zlib.error):  # it fails by itself
+                    return entry_data(archive, entry, options, size)
+            return b""
+
+        for name, entry in named:
+            data = partial(entry_data, archive, entry, options)
+            unpacker.add_file(name, data, place, partial(fetch, _as_path(name).parent))
 
 
-def entry_data(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, options: ReadOptions) -> bytes:
-    """Unpack one entry, within the limit on a file's size."""
+def entry_data(
+    archive: zipfile.ZipFile, entry: zipfile.ZipInfo, options: ReadOptions, size: int = sys.maxsize
+) -> bytes:
+    """Unpack one entry, or its first `size` bytes, within the limit on a file's size."""
     require_within(options.limits, "file_mb", entry.file_size / MILLION)
     if entry.compress_type == _AES:
         raise Unreadable("encrypted with AES;", "unpack it with its password first")
@@ -47,7 +62,8 @@ def entry_data(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, options: ReadOp
         raise Unreadable("packed by a method other than deflate;", "unpack it first")
     try:
         with archive.open(entry, pwd=(options.password or "").encode()) as file:
-            return file.read(entry.file_size)  # with no size, a lying header could fill the memory
+            # With no size, a lying header could fill the memory.
+            return file.read(min(size, entry.file_size))
     except RuntimeError:
         if options.password:
             raise Unreadable("encrypted, and the password given does not open it") from None
@@ -68,6 +84,10 @@ def entry_names(entries: list[zipfile.ZipInfo], encoding: str | None) -> list[st
         raw = "\n".join(entry.filename for entry in unmarked).encode("cp437")
         names |= dict(zip(unmarked, decode(raw, encoding).text.split("\n"), strict=True))
     return [name or entry.filename for entry, name in names.items()]
+
+
+def _as_path(name: str) -> PurePosixPath:
+    return PurePosixPath(clean(name).replace("\\", "/"))
 
 
 def _unicode_name(entry: zipfile.ZipInfo) -> str | None:

@@ -12,6 +12,7 @@ from spindle.readers.html.mathml import formula
 from spindle.readers.html.tree import HEADINGS, children, parse, text_of
 from spindle.readers.html.visibility import remove_unseen
 from spindle.readers.plain_text import MAX_HEADING_CHARS, numeral, subscript, superscript
+from spindle.readers.stylesheets import TOO_LARGE
 from spindle.readers.tables import inline_table, merged_cell_text, table_block
 
 MAX_COLUMN_SPAN = 100  # authors write colspan="9999" to mean "all"
@@ -30,11 +31,14 @@ UNTITLED = re.compile(
 _FILE_NAME = re.compile(r".+\.(?:png|jpe?g|gif|svg|webp)|image|logo|icon|photo", re.IGNORECASE)
 
 
-def read_html(text: str, options: ReadOptions, linked_css: str = "") -> Document:
+def read_html(text: str, options: ReadOptions) -> Document:
     """Read a web page, without its menus, banners and scripts."""
     page = parse(text, options.limits)
     declared = clean(next(map(text_of, page.iter("title")), ""))
-    warnings = (STRUCK_TEXT,) if remove_unseen(page, linked_css) else ()
+    linked = options.stylesheets or {}
+    warnings: tuple[str, ...] = (STRUCK_TEXT,) if remove_unseen(page, linked) else ()
+    if None in linked.values():
+        warnings += (TOO_LARGE,)
     blocks = _blocks(children(page if options.whole_page else main_content(page)))
     return Document("html", _title(declared, blocks), tuple(blocks), warnings=warnings)
 

@@ -4,8 +4,10 @@ What a reader can open, such as a tab or an accordion, is kept under its label.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
+from itertools import chain
 from typing import Any
 from xml.etree.ElementTree import Element
 
@@ -13,16 +15,20 @@ import tinycss2
 from cssselect2 import ElementWrapper, Matcher, SelectorError, compile_selector_list
 
 from spindle.language.font_encodings import FontDecoder
+from spindle.readers.document import Stylesheets
 from spindle.readers.html.colours import remove_camouflaged
 from spindle.readers.html.tree import HEADINGS, classes, erase, text_of
+from spindle.readers.stylesheets import is_for_desktop, screen_styles
 
 _Style = dict[str, str]
+_Declarations = list[tuple[bool, str, str]]
+# A selector and what it declares, or None if it is for an element that another state shows.
+_Rule = tuple[Any, _Declarations | None]
 
 _RELEVANT = re.compile(
     r"display|visibility|opacity|font-(?:size|family)|-9\d{3}|decoration|height|transition|super|sub"
     r"|color|background|position|shadow|stroke"
 )
-_NOT_A_DESKTOP = re.compile(r"print|speech|max-(?:device-)?width|width\s*<|prefers-|portrait")
 # The part of a selector that a click, a link or a script switches on.
 _STATE = re.compile(
     r":(?:checked|target|hover|focus(?:-within)?)\b|\[open\]"
@@ -43,12 +49,12 @@ _REFERENCES = ("aria-controls", "data-target", "data-bs-target", "data-tab", "hr
 _REFERENCE = re.compile(r"""(?:^#?|['"]#?)([\w:.-]+)(?=$|['"])""")
 
 
-def remove_unseen(page: Element, linked_css: str = "") -> bool:
+def remove_unseen(page: Element, linked: Stylesheets) -> bool:
     """Edit `page` in place, and return whether any text was struck out.
 
-    `linked_css` is the text of the stylesheets that the page links to.
+    `linked` has the stylesheets that the page links to.
     """
-    sheet = _Stylesheet("\n".join([linked_css, *map(text_of, _screen_styles(page))]))
+    sheet = _Stylesheet(screen_styles(page, linked))
     controls = {id: each for each in reversed(list(page.iter())) for id in _controlled_ids(each)}
     half_the_page = len(text_of(page)) / 2
     panels, hidden, struck = [], [], []
@@ -98,20 +104,14 @@ def _apply_type(
         child.tail = child.tail and decoder.decode(child.tail, font)
 
 
-def _screen_styles(page: Element) -> Iterator[Element]:
-    """Yield the <style> elements that apply to a desktop browser with scripts."""
-    unused = {style for each in page.iter("noscript") for style in each.iter("style")}
-    for style in page.iter("style"):
-        if style not in unused and not _NOT_A_DESKTOP.search(style.get("media", "")):
-            yield style
-
-
 class _Stylesheet:
     """The rules that can hide, show, strike or redraw an element."""
 
-    def __init__(self, css: str) -> None:
+    def __init__(self, sheets: Iterable[str]) -> None:
         self._rules, self._opening_rules = Matcher(), Matcher()
-        self._add(tinycss2.parse_stylesheet(css))
+        for selector, declared in chain.from_iterable(map(_compiled, sheets)):
+            matcher = self._opening_rules if declared is None else self._rules
+            matcher.add_selector(selector, declared)
 
     def style(self, node: ElementWrapper) -> _Style:
         """Return the values that win the cascade. Inherited values are not included."""
@@ -126,28 +126,35 @@ class _Stylesheet:
         """Return whether a rule shows the element in another state, as `.tab.active` does."""
         return bool(self._opening_rules.match(node))
 
-    def _add(self, rules: list[Any]) -> None:
-        for rule in rules:
-            if rule.type not in ("at-rule", "qualified-rule") or not rule.content:
-                continue
-            prelude, body = tinycss2.serialize(rule.prelude), tinycss2.serialize(rule.content)
-            if rule.type == "qualified-rule" and _RELEVANT.search(body.lower()):
-                with suppress(SelectorError):  # a browser skips such a rule too
-                    self._add_rule(prelude, _declarations(body))
-            elif rule.type == "at-rule" and not _NOT_A_DESKTOP.search(prelude):
-                self._add(tinycss2.parse_rule_list(rule.content))  # @media, @layer or @supports
 
-    def _add_rule(self, selectors: str, declared: list[tuple[bool, str, str]]) -> None:
-        for selector in compile_selector_list(selectors):
-            self._rules.add_selector(selector, declared)
-        style = {name: value for _, name, value in declared}
-        if style.get("display", "none") != "none" or style.get("visibility") == "visible":
-            for stateful in filter(_STATE.search, selectors.split(",")):
-                for selector in compile_selector_list(_STATE.sub("", stateful)):
-                    self._opening_rules.add_selector(selector, None)
+@lru_cache(maxsize=32)  # the pages of a site, and the chapters of a book, share their stylesheets
+def _compiled(css: str) -> list[_Rule]:
+    return list(_relevant_rules(tinycss2.parse_stylesheet(css)))
 
 
-def _declarations(css: str) -> list[tuple[bool, str, str]]:
+def _relevant_rules(rules: list[Any]) -> Iterator[_Rule]:
+    for rule in rules:
+        if rule.type not in ("at-rule", "qualified-rule") or not rule.content:
+            continue
+        prelude, body = tinycss2.serialize(rule.prelude), tinycss2.serialize(rule.content)
+        if rule.type == "qualified-rule" and _RELEVANT.search(body.lower()):
+            with suppress(SelectorError):  # a browser skips such a rule too
+                yield from _compile_rule(prelude, _declarations(body))
+        elif rule.type == "at-rule" and is_for_desktop(prelude):  # @media, @layer or @supports
+            yield from _relevant_rules(tinycss2.parse_rule_list(rule.content))
+
+
+def _compile_rule(selectors: str, declared: _Declarations) -> Iterator[_Rule]:
+    for selector in compile_selector_list(selectors):
+        yield selector, declared
+    style = {name: value for _, name, value in declared}
+    if style.get("display", "none") != "none" or style.get("visibility") == "visible":
+        for stateful in filter(_STATE.search, selectors.split(",")):
+            for selector in compile_selector_list(_STATE.sub("", stateful)):
+                yield selector, None
+
+
+def _declarations(css: str) -> _Declarations:
     """Return whether each declaration is !important, its property and its value."""
     return [
         (each.important, each.lower_name, tinycss2.serialize(each.value).strip().lower())
