@@ -510,6 +510,28 @@ def test_a_phrase_in_the_other_script_keeps_its_order(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("drawn", "meant"),
+    [
+        ("BA [CB] BA (CB BA) CB", "BC (AB BC) AB [BC] AB"),
+        ("BA (python 3) CB BA", "AB BC (python 3) AB"),
+        (".(2020) CB BA", "AB BC (2020)."),
+        ("BA f(g(x)) CB BA", "AB BC f(g(x)) AB"),
+        ("CB) BA (CB BA", "AB BC) AB (BC"),
+        ("CB BA (1", "1) AB BC"),
+        ("he said (CB BA) to us all", "he said (AB BC) to us all"),
+        ("he said BA (CB) BA to us all (twice)", "he said AB (BC) AB to us all (twice)"),
+    ],
+)
+@pytest.mark.parametrize("brackets", ["()[]", ")(]["], ids=["as shown", "as typed"])
+def test_brackets_face_what_they_enclose(tmp_path, drawn, meant, brackets):
+    """A font may name a bracket by its shape or, as Chromium's and LibreOffice's do, its twin's."""
+    hebrew = "\u05d0\u05d1\u05d2"
+    letters = [f"{ord(letter):04X}" for letter in hebrew + brackets]
+    drawing = f"({drawn.translate(str.maketrans('()[]', 'DEFG'))}) Tj"
+    assert read_drawn(tmp_path, drawing, letters) == [meant.translate(str.maketrans("ABC", hebrew))]
+
+
 def test_arabic_letters_that_each_have_an_actual_text_keep_their_order(tmp_path):
     """Chromium prints them so."""
     glyph = "/Span<</ActualText<FEFF{}>>>BDC (x) Tj EMC"

@@ -6,26 +6,30 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from spindle.language.normalise import clean
 from spindle.readers.layout.page import Box, PageContent, PageLine, PageWord
+from spindle.readers.pdf.reading_order import BRACKETS, reading_order
 
 _TICKED = {raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON}
 _TYPED = {raw.FPDF_FORMFIELD_TEXTFIELD, raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX}
 
 _SCRIPT_REACH = 1.0  # in ems: how far from the text before it a subscript may start
 _WORD_SPACE = 0.15  # in ems: a narrower gap is kerning
+_BRACKET_SPACE = 0.2  # in ems: the same, for a bracket, whose box may be only as wide as its ink
+_MIRRORED = 180  # degrees: upside down, or mirrored, as Tesseract draws right-to-left words
 
 _RAISED_DIGITS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 
 _WRAP_HYPHEN = "\x02"  # pdfium's stand-in for a hyphen and the line end after it
 _LINE = re.compile(f"[^\r\n{_WRAP_HYPHEN}]+{_WRAP_HYPHEN}?")
 _WORD = re.compile(r"\S+")
+_WORD_OR_BRACKET = re.compile(rf"[^\s{re.escape(BRACKETS)}]+|\S")
 _MEANINGLESS = re.compile("[\x80-\x9f\ue000-\uf8ff\ufffd\U000f0000-\U0010ffff]")
 _SYMBOL_BULLET = re.compile("[\uf000-\uf0ff\x7f]")  # as Symbol and Wingdings fonts encode them
 _LIGATURES = str.maketrans(
@@ -109,12 +113,20 @@ class _Glyphs:
         characters = self._with_raised_digits()
         for line in _LINE.finditer(characters):
             runs: list[_GlyphRun] = []
-            for word in _WORD.finditer(characters, *line.span()):
+            is_mixed = self._has_right_to_left(line)
+            for word in (_WORD_OR_BRACKET if is_mixed else _WORD).finditer(
+                characters, *line.span()
+            ):
                 bullet = not runs and _SYMBOL_BULLET.fullmatch(word[0])
                 if text := "•" if bullet else _legible(word[0]):
                     runs.append(self._run(text, word.start(), word.end() - 1))
             if runs:
-                yield _in_reading_order(runs)
+                yield _in_reading_order(runs) if is_mixed else runs
+
+    def _has_right_to_left(self, line: re.Match[str]) -> bool:
+        """Tell whether a line has right-to-left words whose places show their order."""
+        word = _RIGHT_TO_LEFT.search(line.string, *line.span())
+        return word is not None and self._size_and_angle(word.start())[1] != _MIRRORED
 
     def _reorder_right_to_left(self) -> None:
         """Undo pdfium's reversal of the letters within one glyph, such as lam-alef.
@@ -219,21 +231,32 @@ class _Glyphs:
 
 
 def _in_reading_order(runs: list[_GlyphRun]) -> list[_GlyphRun]:
-    """Turn each phrase of a line in two scripts its own way. pdfium gives them all the line's."""
-    if not any(_RIGHT_TO_LEFT.search(run.text) for run in runs):
-        return runs
-    ordered = []
-    for is_backwards, group in groupby(runs, lambda run: bool(_RIGHT_TO_LEFT.search(run.text))):
-        phrase = list(group)
-        if any(character.isalpha() for run in phrase for character in run.text):
-            phrase.sort(key=lambda run: _along(*run.box[:2], runs[0].angle), reverse=is_backwards)
-        ordered += phrase
-    return ordered
+    """Order the words and brackets of a line with right-to-left text, and rejoin those that touch.
+
+    pdfium gives every phrase the line's direction, and misplaces the spaces around brackets.
+    """
+
+    def edges(run: _GlyphRun) -> list[float]:
+        return sorted(_along(*corner, runs[0].angle) for corner in (run.box[:2], run.box[2:]))
+
+    drawn = sorted(runs, key=lambda run: sum(edges(run)))
+    pieces = [(drawn[0].text, False)]
+    for before, run in pairwise(drawn):
+        is_close = edges(run)[0] - edges(before)[1] < _BRACKET_SPACE * run.size
+        pieces.append((run.text, is_close and (before.text in BRACKETS or run.text in BRACKETS)))
+    words = []
+    for word in reading_order(pieces):
+        parts = [drawn[index] for index, _ in word]
+        left, bottom, right, top = zip(*(part.box for part in parts), strict=True)
+        box = min(left), min(bottom), max(right), max(top)
+        longest = max(parts, key=lambda part: len(part.text))
+        words.append(replace(longest, text="".join(text for _, text in word), box=box))
+    return words
 
 
 def _along(x: float, y: float, angle: int) -> float:
     """Return how far to the right a point is, for text at some degrees anticlockwise."""
-    if angle == 180:  # or it is mirrored, which is how Tesseract draws right-to-left words
+    if angle == _MIRRORED:
         return 0
     return x * math.cos(math.radians(angle)) + y * math.sin(math.radians(angle))
 
