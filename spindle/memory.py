@@ -712,8 +712,8 @@ class Memory:
         """
         from spindle.store.erasure.old_serve_log import remove_old_serve_log
         from spindle.store.erasure.remove_scope import remove_scope
-        from spindle.store.erasure.token_scopes import remove_from_tokens
         from spindle.store.erasure.unstored_turns import forget_with_waiting_turns
+        from spindle.token_file import TokenFile
 
         self._group.refuse_changing(id)
         forget = partial(self._corrector.forget, id, source, everything=everything)
@@ -721,7 +721,8 @@ class Memory:
         remove_old_serve_log(self._scope.store)
         if everything:
             remove_scope(self._scope)
-            return replace(report, warnings=(*report.warnings, *remove_from_tokens(self._scope)))
+            revoked = TokenFile(self._scope.store).remove_scope(self._scope.name)
+            return replace(report, warnings=(*report.warnings, *revoked))
         return report
 
     # The night

@@ -32,6 +32,7 @@ _NAME = re.compile(f"(?:{'|'.join(_NAMES)}){_BACKUP}", re.IGNORECASE)
 _TEMPLATES = (".example", ".sample", ".template", ".dist")
 # These have an ordinary name, and their folder tells what they are.
 _IN_FOLDER = {(".docker", "config.json"), (".kube", "config"), ("gh", "hosts.yml")}
+API_FOLDER = ".api"  # the HTTP server's, in the store; hidden, so that an ingest skips it
 UPLOADS = "spindle-uploads"  # the folder in which the HTTP server reads uploaded files
 # Of a folder of the night's backups. Ingesting them would copy one scope into another.
 BACKUPS_SUFFIX = ".spindle-backups"

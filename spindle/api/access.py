@@ -10,9 +10,10 @@ from fastapi import Depends, Path, Request
 
 from spindle.api.refusals import Refusal
 from spindle.api.service import Service
-from spindle.api.tokens import LOCAL, OWNER, Grant
+from spindle.api.tokens import LOCAL, OWNER
 from spindle.errors import InvalidInput, quoted
 from spindle.memory import Memory
+from spindle.token_file import Grant
 
 SCOPE = "/v1/scopes/{scope:path}"  # a name may have slashes
 _MAX_NAME_LENGTH = 500

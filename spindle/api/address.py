@@ -1,6 +1,6 @@
 """How a running server tells this user's other programs where it listens.
 
-Only the standard library is imported, so that a hook can find the server in no time.
+It needs only the standard library, so that a hook can find the server in no time.
 """
 
 import json
@@ -8,7 +8,8 @@ import os
 import sys
 from typing import IO, NamedTuple
 
-FOLDER = ".api"  # in the store; hidden, so that an ingest of the store's own folder skips it
+from spindle.skipped_files import API_FOLDER
+
 ADDRESS_FILE = "address.json"
 LOCK_FILE = "lock"
 
@@ -35,7 +36,7 @@ def running(store: str | os.PathLike[str]) -> Address | None:
     One that was killed leaves its address behind, and anybody's program may have that port now. So
     the address counts only while its lock is held.
     """
-    folder = os.path.join(os.path.expanduser(store), FOLDER)  # noqa: PTH111, PTH118
+    folder = os.path.join(os.path.expanduser(store), API_FOLDER)  # noqa: PTH111, PTH118
     try:
         with open(os.path.join(folder, LOCK_FILE), "rb") as lock:  # noqa: PTH118, PTH123
             if try_lock(lock, shared=True):

@@ -5,21 +5,22 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from spindle.api.address import ADDRESS_FILE, FOLDER, LOCK_FILE, Address, try_lock
+from spindle.api.address import ADDRESS_FILE, LOCK_FILE, Address, try_lock
 from spindle.atomic_write import atomic_write
 from spindle.errors import SpindleError
+from spindle.skipped_files import API_FOLDER
 
 
 def private_folder(store: Path) -> Path:
     """Create the folder for the server's files, which only the store's owner can enter."""
     try:
-        for folder in (store, store / FOLDER):
+        for folder in (store, store / API_FOLDER):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise SpindleError(
             f"Cannot write to the store {store}: {error.strerror}.", "Check --store."
         ) from error
-    return store / FOLDER
+    return store / API_FOLDER
 
 
 class Announcement:

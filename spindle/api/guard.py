@@ -17,8 +17,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from spindle.api.logs import log, request_warnings
 from spindle.api.refusals import Refusal, as_refusal
 from spindle.api.service import Service
-from spindle.api.tokens import LOCAL, Grant
+from spindle.api.tokens import LOCAL
 from spindle.errors import quoted
+from spindle.token_file import Grant
 
 SIGN_IN = "/v1/sign-in"
 LOOPBACK = ("127.0.0.1", "localhost", "::1")

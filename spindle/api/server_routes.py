@@ -13,9 +13,10 @@ from spindle.api.access import Anyone, Owner
 from spindle.api.bodies import Body
 from spindle.api.guard import SIGN_IN
 from spindle.api.refusals import Refusal
-from spindle.api.tokens import NAME_PATTERN, Grant
+from spindle.api.tokens import NAME_PATTERN
 from spindle.memory import scopes
 from spindle.scheduler import lockfile
+from spindle.token_file import Grant
 
 VERSION = version("spindle-memory")
 

@@ -14,11 +14,10 @@ from unicodedata import normalize
 
 import filelock
 
-from spindle.api.address import FOLDER
 from spindle.api.announcement import private_folder
 from spindle.errors import InvalidInput, quoted
 from spindle.ids import make_id
-from spindle.skipped_files import UPLOADS
+from spindle.skipped_files import API_FOLDER, UPLOADS
 
 _SHOWN_AS = "uploads"  # the folder that a client sees its files in
 _BAD_PART = re.compile(r"\.{0,2}|.*[\x00-\x1f\\:\ud800-\udfff].*", re.DOTALL)
@@ -45,8 +44,8 @@ def staged(store: Path, scope: str, files: Sequence[tuple[str, IO[bytes]]]) -> I
 
 def remove_leftovers(store: Path) -> None:
     """Delete the uploads that a killed server was reading."""
-    for folder in (store / FOLDER / UPLOADS).glob("*/"):
-        with suppress(filelock.Timeout), _lock(store / FOLDER, folder).acquire(timeout=0):
+    for folder in (store / API_FOLDER / UPLOADS).glob("*/"):
+        with suppress(filelock.Timeout), _lock(store / API_FOLDER, folder).acquire(timeout=0):
             shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -54,11 +53,11 @@ def staging_pattern(store: Path) -> re.Pattern[str]:
     """Match what precedes `uploads/NAME` in an upload's path. `source` finds it without that."""
     # The store may have been elsewhere then: take a path that opens a JSON string, or is one word.
     place = rf'{re.escape(str(store))}|(?<=")/[^"]*?|(?<!\S)/[^\s"]*?'
-    return re.compile(rf"(?:{place})/{re.escape(FOLDER)}/{UPLOADS}/[a-z2-7]{{13}}/")
+    return re.compile(rf"(?:{place})/{re.escape(API_FOLDER)}/{UPLOADS}/[a-z2-7]{{13}}/")
 
 
 def _folder(store: Path, scope: str) -> Path:
-    return store / FOLDER / UPLOADS / make_id("scope", normalize("NFC", scope))
+    return store / API_FOLDER / UPLOADS / make_id("scope", normalize("NFC", scope))
 
 
 def _lock(private: Path, folder: Path) -> filelock.BaseFileLock:

@@ -1,40 +1,24 @@
 """Who may call the server: the owner's token, named tokens, and the viewer's sign-in codes."""
 
 import hashlib
-import json
 import re
 import secrets
 import time
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from collections.abc import Collection
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
 from unicodedata import normalize
 
-import filelock
 from pydantic import SecretStr
 
-from spindle.api.address import FOLDER
 from spindle.api.announcement import private_folder
 from spindle.atomic_write import atomic_write
 from spindle.errors import InvalidInput, NotFound, SpindleError, quoted
+from spindle.skipped_files import API_FOLDER
+from spindle.token_file import Grant, TokenFile
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._@-]{0,99}$"
 _CODE_SECONDS = 3600
-
-
-@dataclass(frozen=True)
-class Grant:
-    """What a token allows. With `scopes` of None it reaches every scope."""
-
-    name: str
-    scopes: tuple[str, ...] | None = None
-    read_only: bool = False
-
-    def reaches(self, scope: str) -> bool:
-        """Tell whether the token may use a scope."""
-        return self.scopes is None or normalize("NFC", scope) in self.scopes
 
 
 # No named token can have these names, which `NAME_PATTERN` refuses.
@@ -44,18 +28,17 @@ LOCAL = Grant("(this machine)")
 
 def owner_token_file(store: Path) -> Path:
     """Return the file that has the owner's token, unless `api.token` is set."""
-    return store / FOLDER / "token"
+    return store / API_FOLDER / "token"
 
 
 class NamedTokens:
     """The tokens that the owner gives out. Only their hashes are stored.
 
     The file is read again when it changes, so a running server refuses a revoked token at once.
-    `spindle.store.erasure.token_scopes` edits it too, under the same lock.
     """
 
     def __init__(self, store: Path) -> None:
-        self._store, self._file = store, store / FOLDER / "tokens.json"
+        self._store, self._file = store, TokenFile(store)
         self._cached: tuple[object, dict[str, Grant]] = (None, {})
 
     def add(
@@ -99,36 +82,17 @@ class NamedTokens:
 
     def _current(self) -> dict[str, Grant]:
         try:
-            status = self._file.stat()
+            status = self._file.path.stat()
         except FileNotFoundError:
             return {}
         version = (status.st_ino, status.st_mtime_ns, status.st_size)
         if (cached := self._cached)[0] != version:
-            cached = self._cached = version, self._read()
+            cached = self._cached = version, self._file.read()
         return cached[1]
 
-    def _read(self) -> dict[str, Grant]:
-        def grant(entry: dict[str, Any]) -> Grant:
-            scopes = None if entry["scopes"] is None else tuple(entry["scopes"])
-            return Grant(entry["name"], scopes, entry["read_only"])
-
-        try:
-            return {key: grant(each) for key, each in json.loads(self._file.read_bytes()).items()}
-        except FileNotFoundError:
-            return {}
-        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-            raise SpindleError(
-                f"Cannot read {self._file}.", "Restore it, or delete it and add the tokens again."
-            ) from error
-
-    @contextmanager
-    def _editing(self) -> Iterator[dict[str, Grant]]:
-        with _locked(self._store):
-            grants = self._read()
-            yield grants
-            with atomic_write(self._file) as file:
-                entries = {hashed: asdict(grant) for hashed, grant in grants.items()}
-                file.write(json.dumps(entries, indent=1).encode())
+    def _editing(self) -> AbstractContextManager[dict[str, Grant]]:
+        private_folder(self._store)
+        return self._file.editing()
 
 
 class Tokens:
@@ -162,16 +126,13 @@ class Tokens:
 
 def _kept_owner_token(store: Path) -> str:
     path = owner_token_file(store)
-    with _locked(store):
+    private_folder(store)
+    with TokenFile(store).lock():
         if not (path.exists() and (token := path.read_text().strip())):
             token = _new_token()
             with atomic_write(path) as file:
                 file.write(f"{token}\n".encode())
     return token
-
-
-def _locked(store: Path) -> filelock.BaseFileLock:
-    return filelock.FileLock(private_folder(store) / "tokens.lock")
 
 
 def _new_token() -> str:

@@ -17,8 +17,8 @@ from spindle.cli.stop_signals import StopSignals
 from spindle.errors import InvalidInput, SpindleError
 
 if TYPE_CHECKING:
-    from spindle.api.tokens import Grant
     from spindle.settings import Settings
+    from spindle.token_file import Grant
 
 _LINK_TIMEOUT = 60  # seconds; the server may still be starting
 
