@@ -135,6 +135,7 @@ class Item:
     stored_at: datetime | None = None
     energy: float | None = None  # as of the last night; None for passages and concepts
     superseded_by: str | None = None
+    may_be_closed_by: str | None = None  # of an open task: a report that is not settled yet
     tags: tuple[str, ...] = ()
     metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
     links: tuple[Step, ...] = field(default=(), compare=False)  # only `get` looks these up

@@ -74,7 +74,7 @@ def test_each_part_is_scored_beside_its_target(folder, capsys):
     assert table["tasks: right"][0] == "1 of 2 (50%)"
     assert table["tasks: closed wrongly"] == ["1 of 1 (100%)", "none", "NO"]
     assert table["orders: tasks left open, at once"] == ["0 of 1 (0%)", "none", "yes"]
-    assert table["months, in all: listed tasks that are open"][0] == "1 of 2 (50%)"
+    assert table["months, in all: tasks listed that are open"][0] == "1 of 2 (50%)"
     assert table["months, in all: open tasks that are listed"][0] == "1 of 1 (100%)"
     assert table["profile, day 2: in the context of the direct question"][0] == "1 of 1 (100%)"
     assert f"{OLD} → {NEW}; superseded" in printed

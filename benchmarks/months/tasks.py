@@ -1,11 +1,13 @@
 """Whether the list of open tasks is true: tasks that close, orders, and months of chat."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
 from benchmarks.months.figures import Figure, failures, successes
-from benchmarks.months.simulation import as_they_are_now, simulation
+from benchmarks.months.simulation import Simulation, as_they_are_now, simulation
 from spindle import Memory
 from spindle.results import Item
 
@@ -63,48 +65,68 @@ def orders(rows: Sequence[Row]) -> Iterator[Figure]:
 
 def months(personas: Mapping[str, Sequence[Row]]) -> Iterator[Figure]:
     """Replay each persona's chat in a scope of its own, and judge its last list of open tasks."""
-    replays = []
+    totals: dict[str, list[Figure]] = defaultdict(list)
     for persona, rows in personas.items():
-        replays.append(_replay(persona, rows))
-        yield from replays[-1]
-    names = ("listed tasks that are open", "open tasks that are listed")
-    for name, figures in zip(names, zip(*replays, strict=True), strict=False):
-        count = sum(figure.count for figure in figures)
-        total = sum(figure.total for figure in figures)
-        yield Figure(f"months, in all: {name}", count, total, at_least=75)
+        for figure in _replay(rows):
+            totals[figure.name].append(figure)
+            yield replace(figure, name=f"months, {persona}: {figure.name}", at_least=None)
+    for name, figures in totals.items():
+        count, total = sum(each.count for each in figures), sum(each.total for each in figures)
+        yield Figure(f"months, in all: {name}", count, total, at_least=figures[0].at_least)
 
 
-def _replay(persona: str, rows: Sequence[Row]) -> tuple[Figure, Figure]:
+def _replay(rows: Sequence[Row]) -> Iterator[Figure]:
+    """Judge the list as it stands, without its marked tasks, and once the doubts are settled."""
     closed = {conversation for row in rows for conversation in row.get("closes", ())}
-    said = []
     with simulation() as life:
-        next_night = datetime.fromisoformat(rows[0]["at"]) + _WEEK
-        for row in rows:
-            life.clock.now = datetime.fromisoformat(row["at"])
-            if life.clock.now >= next_night:
-                life.memory.sleep()
-                next_night += _WEEK
-            said.append(life.memory.observe(row["text"], conversation=row["conversation"]).items)
-        life.clock.advance(hours=8)
-        life.memory.sleep()
-        listed = _open_tasks(life.memory)
+        said = _say_month(life, rows)
+        origins = {item.id: row for row, items in zip(rows, said, strict=True) for item in items}
         truly_open = [
             (row["text"], {item.id for item in as_they_are_now(life.memory, items)})
             for row, items in zip(rows, said, strict=True)
             if row["label"] == "opens" and row["conversation"] not in closed
         ]
-    labels: dict[str, str] = {}
-    for row, items in zip(rows, said, strict=True):
-        for item in items:
-            labels.setdefault(item.id, "closed" if row["label"] == "opens" else row["label"])
-    open_ids = {id for _, ids in truly_open for id in ids}
-    listed_ids = {item.id for item in listed}
-    not_open = [f"({labels.get(t.id)}) {t.text}" for t in listed if t.id not in open_ids]
+        listed = _open_tasks(life.memory)
+        yield from _list_figures("listed", listed, truly_open)
+        unmarked = [task for task in listed if not task.may_be_closed_by]
+        yield from _list_figures("listed with no doubt", unmarked, truly_open)
+
+        asked, unreal = 0, []
+        while doubts := [each for each in life.memory.review(1000) if each.kind == "done"]:
+            for doubt in doubts:
+                ends = origins[doubt.later.id].get("closes", ())
+                is_real = origins[doubt.earlier.id]["conversation"] in ends
+                life.memory.settle(doubt.id, is_real)
+                asked += 1
+                if not is_real:
+                    unreal.append(f"{doubt.earlier.text} → {doubt.later.text}")
+        yield successes("doubts about tasks that are real", asked, unreal)
+        yield from _list_figures("listed after settling", _open_tasks(life.memory), truly_open)
+
+
+def _say_month(life: Simulation, rows: Sequence[Row]) -> list[tuple[Item, ...]]:
+    """Observe each turn at its time, with a night each week and one at the end."""
+    said, next_night = [], datetime.fromisoformat(rows[0]["at"]) + _WEEK
+    for row in rows:
+        life.clock.now = datetime.fromisoformat(row["at"])
+        if life.clock.now >= next_night:
+            life.memory.sleep()
+            next_night += _WEEK
+        items = life.memory.observe(row["text"], conversation=row["conversation"]).items
+        said.append(tuple(item for item in items if item.status == "active"))
+    life.clock.advance(hours=8)
+    life.memory.sleep()
+    return said
+
+
+def _list_figures(
+    which: str, listed: Sequence[Item], truly_open: Sequence[tuple[str, set[str]]]
+) -> Iterator[Figure]:
+    open_ids, listed_ids = {id for _, ids in truly_open for id in ids}, {t.id for t in listed}
+    not_open = [task.text for task in listed if task.id not in open_ids]
     not_listed = [text for text, ids in truly_open if not ids & listed_ids]
-    return (
-        successes(f"months, {persona}: listed tasks that are open", len(listed), not_open),
-        successes(f"months, {persona}: open tasks that are listed", len(truly_open), not_listed),
-    )
+    yield successes(f"tasks {which} that are open", len(listed), not_open, at_least=75)
+    yield successes(f"open tasks that are {which}", len(truly_open), not_listed, at_least=75)
 
 
 def _open_tasks(memory: Memory) -> list[Item]:

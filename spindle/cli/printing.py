@@ -169,6 +169,8 @@ def describe(item: Item, *, names_scope: bool = False) -> str:
     parts.append(f"OCR {item.confidence:.0%} sure" if item.confidence < DOUBTFUL else None)
     if item.status != "active":
         parts.append("faded" if item.faded else item.status)
+    if item.may_be_closed_by:
+        parts.append("may be finished")
     if item.pinned:
         parts.append("pinned")
     parts.append(" ".join(f"#{tag}" for tag in item.tags))

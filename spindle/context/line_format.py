@@ -23,6 +23,7 @@ from spindle.store.edges import REVIEW_THRESHOLD
 
 NOTE_WIDTH = 600  # characters that a note shows, unless it is given a share of the budget
 _LABEL_WIDTH = 60
+_CITED_WIDTH = 120
 _HEADING_WIDTH = 120  # an article's title often says what its clauses are about
 _MAX_SEARCHED = 12_000  # characters of a text that are searched for the part that was asked about
 
@@ -54,6 +55,7 @@ class ContextLine:
     # These two are as of the time that the context speaks of.
     successor: str | None = None
     done: bool = False
+    report: Item | None = None  # what may have finished an open task, to be quoted beside it
     # The share of the budget that it may take, beyond the least that it needs.
     share: float = 0
     excerpts: Sequence[Excerpt] = ()  # for a passage: what could be quoted, the smallest first
@@ -85,9 +87,15 @@ def format_line(line: ContextLine, text: str, zone: tzinfo | None, *, names_scop
         has_author and f"{_quote_unless_plain(item.author or '')}:",
         quote(text.replace("\n", " · ") if item.kind == "summary" else text, 2 * len(text)),
     ]
-    if remarks := _remarks(line):
+    if remarks := _remarks(line, zone):
         words.append(f"({'; '.join(remarks)})")
     return " ".join(word for word in words if word)
+
+
+def cite(item: Item, zone: tzinfo | None) -> str:
+    """Return the id, the day and the start of a memory that has no line of its own."""
+    day = f" {item.at.astimezone(zone):%Y-%m-%d}" if item.at else ""
+    return f"[{item.id}]{day} {quote(mask_item(item).text, _CITED_WIDTH)}"
 
 
 def shortened(item: Item, width: int) -> str:
@@ -139,11 +147,13 @@ def _heading(item: Item, text: str) -> str | None:
     return None if is_shown else mask_text(heading)
 
 
-def _remarks(line: ContextLine) -> list[str]:
+def _remarks(line: ContextLine, zone: tzinfo | None) -> list[str]:
     """Return what goes in brackets after a line's text."""
     item, remarks = line.item, []
     if line.done:
         remarks.append("done")
+    if line.report:
+        remarks.append(f"may be finished by {cite(line.report, zone)}")
     if item.status == "archived":
         remarks.append("long unused" if item.faded else "archived")
     if item.document:

@@ -17,7 +17,7 @@ from spindle.index.integer_types import Slot, Slots, memories_among
 from spindle.language import facets
 from spindle.results import DoubtKind, Hit, Item
 from spindle.store import lifecycle
-from spindle.store.edges import DOUBT_KINDS, MAY_UPDATE, REVIEW_THRESHOLD, doubt_id
+from spindle.store.edges import DOUBT_KINDS, MAY_CLOSE, MAY_UPDATE, REVIEW_THRESHOLD, doubt_id
 from spindle.store.states import IN_FORCE
 
 # A note that needs more lines than this before it is the start of a series, such as a daily
@@ -120,9 +120,16 @@ class NewerNotes:
         needs = {index.id(each): newer[each] for each in newer if each not in after}
         last = lifecycle.successor(slot, self._replaced_by)
         is_done = index.states.of(line.item.id).done and not view.open_tasks[slot]
-        return replace(
-            line, needs=needs, successor=None if last == slot else index.id(last), done=is_done
-        )
+        successor, report = None if last == slot else index.id(last), self._report_of(line.item)
+        return replace(line, needs=needs, successor=successor, done=is_done, report=report)
+
+    def _report_of(self, task: Item) -> Item | None:
+        """Return what may have finished a task by the time of the context, unless it is doubted."""
+        if not task.may_be_closed_by:
+            return None
+        slot = self._index.memories.slots[task.may_be_closed_by]
+        is_outdated = max(self.newer(slot).values(), default=0) >= REVIEW_THRESHOLD
+        return None if is_outdated or self._view.is_later(slot) else lookup.item(self._index, slot)
 
     def _in_order(self, slot: Slot, seen: set[Slot]) -> list[Slot]:
         """Return a memory after everything newer than it, depth first."""
@@ -234,6 +241,8 @@ def open_doubts(
                 continue
             ends = (other, slot) if incoming else (slot, other)
             later, earlier = (lookup.item(index, end) for end in ends)
+            if relation == MAY_CLOSE and later.id != earlier.may_be_closed_by:
+                continue  # a task's other reports wait until the likeliest is settled
             needs = frozenset(index.id(new) for end in ends for new in newer.newer(end))
             name = doubt_id(relation, later.id, earlier.id)
             found[name] = OpenDoubt(name, DOUBT_KINDS[relation], later, earlier, needs)

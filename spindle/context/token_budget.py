@@ -12,10 +12,10 @@ from spindle.context.line_format import (
     NOTE_WIDTH,
     ContextLine,
     ContextSection,
+    cite,
     format_line,
     mask_item,
     mask_text,
-    quote,
     shortened,
 )
 from spindle.context.newer_notes import OpenDoubt
@@ -40,7 +40,6 @@ _DOUBT_VERBS = {"update": "replace", "same": "repeat", "done": "finish"}
 _CHARACTERS_A_TOKEN = 4  # in English; Vietnamese has about half as many
 # How many characters of its text a line shows.
 _SHORTENED_WIDTHS = (1200, 600, 300, 160, 80, 40)  # the last line, which takes what room is left
-_DOUBT_WIDTH = 120  # the end of a doubt that has no line of its own
 
 _MAX_MISFITS = 5  # groups that are skipped before a share counts as full
 
@@ -256,12 +255,11 @@ class ContextPage:
 
     def _format_doubt(self, doubt: OpenDoubt) -> str:
         may_quote = doubt.needs <= self._placed.keys()
+        reports = [placed.line.report for placed in self._placed.values()]
 
         def named(item: Item) -> str:
-            if item.id in self._placed or not may_quote:
-                return f"[{item.id}]"
-            day = f" {item.at.astimezone(self._zone):%Y-%m-%d}" if item.at else ""
-            return f"[{item.id}]{day} {quote(mask_item(item).text, _DOUBT_WIDTH)}"
+            is_shown = item.id in self._placed or item in reports
+            return cite(item, self._zone) if may_quote and not is_shown else f"[{item.id}]"
 
         verb = _DOUBT_VERBS[doubt.kind]
         return f"- doubt {doubt.id}: does {named(doubt.later)} {verb} {named(doubt.earlier)}?\n"

@@ -15,7 +15,7 @@ from spindle.clock import Clock
 from spindle.decoding import decode
 from spindle.errors import InvalidInput, NotFound, SpindleError, Unreadable
 from spindle.exchange.memory_md_format import PageSignature, fill_page, page_version
-from spindle.exchange.memory_md_selection import select_lines, stale_tasks
+from spindle.exchange.memory_md_selection import select_lines, stale_tasks, with_reports
 from spindle.ids import random_id
 from spindle.index import LiveIndex
 from spindle.language.normalise import clean
@@ -91,7 +91,7 @@ def _export_memory_md(
     )
     if lines is None:
         raise _empty_scope_error(scope)
-    page = fill_page(lines, scope.name, budget, settings.zone)
+    page = fill_page(with_reports(lines, index), scope.name, budget, settings.zone)
     objection = None if overwrite else partial(_memory_md_objection, scope=scope)
     with _replacing(path, objection, keep_mode=True) as file:
         file.write(page.text.encode())

@@ -135,6 +135,8 @@ def format_item(line: ExportLine, zone: tzinfo) -> str:
     notes = [f"{line.at.astimezone(zone):%Y-%m-%d}"]
     if line.is_doubted:
         notes.append("may be outdated by a line above")
+    if line.report:
+        notes.append(f"may be finished: `spindle show {line.report}`")
     if line.has_detail or text != whole:
         notes.append(f"more: `spindle show {line.id}`")
     return f"- {_escape_markdown(_label(line, text) + text)} ({'; '.join(notes)})\n"

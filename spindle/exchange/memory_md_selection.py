@@ -12,6 +12,8 @@ import numpy as np
 from spindle.context.visibility import ContextView
 from spindle.index import LiveIndex
 from spindle.index.filters import Filter
+from spindle.index.integer_types import slots_in
+from spindle.index.task_reports import possible_report
 from spindle.language.profile_and_rules import is_rule
 from spindle.store import lifecycle
 from spindle.store.edges import DISTINCT, MAY_UPDATE, REVIEW_THRESHOLD, Edge, read_edges
@@ -74,6 +76,7 @@ class ExportLine:
     has_detail: bool
     newer: tuple[str, ...]  # the memories that may update it, and those that may update them
     is_doubted: bool  # one of those probably updates it; short of that, the dates say enough
+    report: str | None = None  # the id of what may have finished an open task
 
 
 def select_lines(
@@ -121,6 +124,16 @@ def stale_tasks(live_index: LiveIndex, now: datetime, ids: Sequence[str]) -> set
         view = ContextView(index, Filter(), now)
         fresh = set(view.fresh_tasks(np.array([*slots.values()], np.int64)))
     return {id for id, slot in slots.items() if slot not in fresh}
+
+
+def with_reports(lines: Sequence[ExportLine], live_index: LiveIndex) -> list[ExportLine]:
+    """Return the lines, each open task with the report that may have finished it."""
+    with live_index.view() as index:
+        if index is None:
+            return list(lines)
+        tasks = slots_in(index.states["open_task"])
+        reports = {index.id(task): possible_report(index, task) for task in tasks}
+    return [replace(line, report=reports.get(line.id)) for line in lines]
 
 
 def _line(

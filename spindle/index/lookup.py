@@ -15,6 +15,7 @@ from spindle.index.integer_types import RowNumber, Slot, Vertex, is_memory, slot
 from spindle.index.memories import KINDS
 from spindle.index.scope_index import Index
 from spindle.index.successors import last_successors
+from spindle.index.task_reports import possible_report
 from spindle.language import facets
 from spindle.language.normalise import clean, one_line
 from spindle.results import Item, Step
@@ -87,6 +88,8 @@ def fields(index: Index, slot: Slot, day: date | None = None) -> dict[str, Any]:
         energy = round(float(index.energy(slice(slot, slot + 1))[0]), 2)
     found = item_fields(row, state, index.sources.by_id.get(row["source_id"]), energy, index.zone)
     found["scope"] = index.commit.scope if index.commit else None
+    if state.is_open_task:
+        found["may_be_closed_by"] = possible_report(index, slot)
     if index.documents:
         day = day or index.clock().astimezone(index.zone).date()
         found["document"] = index.documents.describe(slot, row["title"], day)

@@ -20,6 +20,7 @@ _PHRASE_END = re.compile(r"[.,;:!?()\"“”\n›]")
 _QUESTION_WORDS = "|".join(sorted(wordlist("vi_question_words"), key=lambda w: (-len(w), w)))
 _QUESTION_PHRASE = re.compile(rf"\b(?:{_QUESTION_WORDS.replace('_', ' ')})\b", re.IGNORECASE)
 _UNACCENTED_QUESTION_PHRASE = re.compile(unaccented(_QUESTION_PHRASE.pattern), re.IGNORECASE)
+_FRAMING_WORDS = wordlist("work_framing")
 _TASK_CHARS = 600  # that are read of a task
 
 _stemmer = Stemmer.Stemmer("english", 0)
@@ -58,9 +59,15 @@ def task_terms(text: str) -> frozenset[str]:
     "TODO: send Lan the report by Friday" and "Sent the report to Lan" both give send, lan, report.
     """
     skipped = () if is_vietnamese(text) else FUNCTION_WORDS
-    words = (fold(word) for word in WORD.findall(text[:_TASK_CHARS]))
-    terms = frozenset(word_terms(PAST_TENSES.get(w, w))[0] for w in words if w not in skipped)
-    return terms - _framing_terms()
+    terms = set()
+    for word in WORD.findall(text[:_TASK_CHARS]):
+        folded = fold(word)
+        term = word_terms(PAST_TENSES.get(folded, folded))[0]
+        # Diacritics tell "thư", a letter, from the "thứ" of a weekday.
+        frames = term in _framing_terms() and (word.isascii() or word.lower() in _FRAMING_WORDS)
+        if not frames and folded not in skipped:
+            terms.add(term)
+    return frozenset(terms)
 
 
 @lru_cache(maxsize=4096)
@@ -115,4 +122,4 @@ def _stem(word: str) -> str:
 
 @cache
 def _framing_terms() -> frozenset[str]:
-    return frozenset(word_terms(word)[0] for word in wordlist("work_framing"))
+    return frozenset(word_terms(word)[0] for word in _FRAMING_WORDS)

@@ -53,6 +53,7 @@ class Memo(TypedDict, total=False):
     author: str
     at: str
     superseded_by: str
+    may_be_closed_by: str
     score: float
     found_by: str
     has_more: bool
@@ -106,6 +107,7 @@ def as_memo(
         for name in ("id", "kind", "pinned", "key", "title", "source", "author", "superseded_by")
     }
     fields |= {
+        "may_be_closed_by": item.may_be_closed_by,
         "text": item.text[:width],
         "scope": names_scope and item.scope,
         "status": "faded" if item.faded else item.status != "active" and item.status,

@@ -66,8 +66,14 @@ def _is_open(doubt: Edge, draft: Draft) -> bool:
 
 
 def review(scope: Scope, settings: Settings, now: datetime) -> list[Edge]:
-    """Return the doubts that are worth a review, with those that the next night would raise."""
-    return _stored_and_coming(scope, settings, now, REVIEW_THRESHOLD)
+    """Return the doubts that are worth a review, with those that the next night would raise.
+
+    Of a task's possible reports it gives only the likeliest, since a yes settles them all.
+    """
+    first: dict[object, Edge] = {}
+    for doubt in _stored_and_coming(scope, settings, now, REVIEW_THRESHOLD):
+        first.setdefault(doubt.head if doubt.relation == MAY_CLOSE else doubt.key, doubt)
+    return list(first.values())
 
 
 def coming_updates(scope: Scope, settings: Settings, now: datetime) -> list[Edge]:

@@ -10,7 +10,7 @@ from spindle.language.legal_citations import find_citations
 from spindle.language.named_entities import article_key, mentioned_concepts
 from spindle.language.search_terms import is_inflected_verb, task_terms
 from spindle.results import Hit
-from spindle.store.edges import CLOSES, MAY_CLOSE, Edge
+from spindle.store.edges import CLOSES, MAY_CLOSE, REVIEW_THRESHOLD, Edge
 from spindle.store.inbox import InboxEntry
 from spindle.store.states import State
 
@@ -58,7 +58,10 @@ def link_turn(
     id = entry.nodes[0]["id"]
     if previous:
         entry.edges.append(Edge(previous, "next", id))
-    activated = (hit for hit in hits if hit.score >= _ACTIVATED_SCORE and hit.id != previous)
+    # A link to a recent turn keeps a task at the head of prompts, which its own end must not do.
+    ended = (task for task, likelihood in closings.items() if likelihood >= REVIEW_THRESHOLD)
+    linked = {previous, *ended}
+    activated = (hit for hit in hits if hit.score >= _ACTIVATED_SCORE and hit.id not in linked)
     for hit in islice(activated, _MAX_ASSOCIATIONS):
         edge = Edge(id, "related_to", hit.id, _ASSOCIATION_WEIGHT, "rule", entry.stored_at)
         entry.edges.append(edge)

@@ -52,7 +52,7 @@ class CompletionReport:
     kind: ReportKind
     verb: str = ""  # its term, even if it is one that `work` has no action for
     doer: Doer = "unsaid"
-    hedged: bool = False  # whether the turn goes on with "but…"
+    hedged: bool = False  # whether the turn goes on with "but…", or with work done in part
     turn: RestOfTurn = field(default_factory=RestOfTurn)
 
 

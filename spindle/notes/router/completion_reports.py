@@ -214,12 +214,13 @@ def _assertions(sentence: Sentence) -> Iterator[tuple[Clause, bool]]:
 def _qualified_by(
     later: Sequence[Clause], reports: list[CompletionReport]
 ) -> list[CompletionReport]:
-    """Drop reports that a failure follows, and mark those that "but" follows as hedged."""
+    """Drop reports that a failure follows, and hedge those that "but" or "half of" follows."""
     if not reports or not later or reports[0].kind not in _DONE_KINDS:
         return reports
     if any(clause.search("setback") or clause.match("unsure") for clause in later):
         return []
     is_hedged = bool(replace(later[0], text=later[0].opener or later[0].text).match("contrast"))
+    is_hedged |= any(clause.search("in_part") for clause in later)
     return [replace(report, hedged=is_hedged) for report in reports]
 
 

@@ -52,6 +52,8 @@ _PHRASAL_VERBS = [
     (re.compile(rf"\b{phrase}\b"), word)
     for phrase, word in {
         r"back(ed|ing|) up": r"backup\1",
+        r"wrap(?:p(ed|ing))? ((?:\S+ ){0,4})up": r"finish\1 \2",
+        r"knock(ed|ing|) ((?:\S+ ){0,4})out": r"finish\1 \2",
         r"turn on": "enable",
         r"turned on": "enabled",
         r"turn off": "disable",

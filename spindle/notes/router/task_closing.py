@@ -2,6 +2,7 @@
 
 A report closes the task whose verb and object it matches. A turn that directly follows the task's
 own need not name the work: the user may say "never mind", or the assistant may carry it out.
+A turn that only sounds like the end of a task raises a doubt.
 """
 
 import re
@@ -37,9 +38,18 @@ from spindle.notes.router.sentences import (
     split_clauses,
     whole_clause,
 )
+from spindle.notes.router.task_endings import (
+    Wording,
+    closest_part,
+    ending_likelihood,
+    subject_likelihood,
+    turn_parts,
+)
 from spindle.notes.router.task_parsing import ParsedTask, parse_task
 
 _LEAST_KEPT = 0.3  # a lower likelihood is not kept, even as a doubt
+_SUREST_DOUBT = CLOSING_THRESHOLD - 0.01
+_LEAST_ON_SUBJECT = 0.2  # below this, a report has the task's verb or a common word only by chance
 _FIGURE = re.compile(r"\d+")
 _CODE = re.compile(r"(?=.*(?:[=\\{\[]|\w\(|;$)).*[^.!?]")  # a line that does not end as prose does
 _VALUES = re.compile(r"\W?\d\S*(?: \S+){0,3}|(?:[^\s,]+, ){2,}\S+(?: \S+){0,2}")  # "Ana, Ben, Cleo"
@@ -71,16 +81,16 @@ def closing_likelihoods(
     order = parse_task(recent[0].text) if role == "assistant" and len(recent) == 1 else None
     if order and order.is_order:
         text = _without_echoed_negation(text, recent[0].text)
-    reports = parse_reports(own_words(text), role)
-    if not (reports.done or order):
-        return {}
+    words = own_words(text)
+    reports, parts = parse_reports(words, role), turn_parts(words.sentences)
     if role == "user":  # "I renewed my passport" says nothing of a colleague's
         tasks = [t for t in tasks if t.author == author or not parse_task(t.text).is_personal]
-    found: dict[str, float] = {}
+    found = _by_words(tasks, parts) if role == "user" else {}
     for report in reports.done:
         for task, likelihood in _best_matches(report, tasks).items():
-            likelihood = min(likelihood, _ceiling_for_pending_work(task, report, reports))
-            found[task.id] = max(likelihood, found.get(task.id, 0))
+            if subject_likelihood(task.text, closest_part(task.text, parts)) >= _LEAST_ON_SUBJECT:
+                likelihood = min(likelihood, _ceiling_for_pending_work(task, report, reports))
+                found[task.id] = max(likelihood, found.get(task.id, 0))
     if len(recent) == 1 and max(found.values(), default=0) < CLOSING_THRESHOLD:
         [task] = recent
         reply = (
@@ -97,6 +107,17 @@ def tasks_named_by(words: str, tasks: Sequence[OpenTask]) -> list[OpenTask]:
     report = parse_task_name(words)
     fitting = [task for task in tasks if _match(task, report).likelihood >= CLOSING_THRESHOLD]
     return list(_best_matches(report, fitting))
+
+
+def _by_words(tasks: Sequence[OpenTask], parts: Sequence[Wording]) -> dict[str, float]:
+    """Return a doubt about the task that a turn is most likely about, if it sounds like an end."""
+    said = {task: closest_part(task.text, parts) for task in tasks}
+    on_subject = {task: subject_likelihood(task.text, part) for task, part in said.items()}
+    task = max(on_subject, key=on_subject.__getitem__, default=None)
+    if task is None or on_subject[task] < _LEAST_KEPT:
+        return {}
+    likelihood = on_subject[task] * ending_likelihood(task.text, said[task])
+    return {task.id: min(likelihood, _SUREST_DOUBT)}
 
 
 def _match(task: OpenTask, report: CompletionReport) -> ReportMatch:

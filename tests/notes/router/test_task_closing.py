@@ -51,7 +51,7 @@ def test_without_accents_most_reports_still_close_and_none_wrongly():
 
 def test_what_is_no_report_is_seldom_put_to_the_user():
     others = [likelihood(task, turn) for task, turn, label in PAIRS if label == "no"]
-    assert sum(each >= REVIEW_THRESHOLD for each in others) <= 0.03 * len(others)
+    assert sum(each >= REVIEW_THRESHOLD for each in others) <= 0.1 * len(others)
 
 
 @pytest.mark.parametrize(
