@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from spindle.errors import NotFound
 from spindle.scheduler import lockfile
+from tests.recall.test_in_force import decree
 
 pytestmark = pytest.mark.slow
 
@@ -98,6 +99,20 @@ def test_search_shows_evidence_and_leads_to_the_graph(page, visit, memory, monke
     expect(page.locator("#memory .text")).to_contain_text("Red Crane Shipyard")
     reads_storage = "() => { try { return localStorage.length; } catch (e) { return e.name; } }"
     assert page.frames[1].evaluate(reads_storage) == "SecurityError"
+
+
+def test_an_amended_article_links_to_the_passage_that_amends_it(page, visit, memory, write):
+    change = "2. Bãi bỏ khoản 3 Điều 1 của Nghị định số 38/2022/NĐ-CP."
+    memory.ingest(write("old.md", decree(38, 2022, "20.000")))
+    memory.ingest(write("new.md", decree(93, 2025, "30.000", change, "Về vận tải")))
+    amended = "amended by 93/2025/NĐ-CP"
+    visit(view="browse")
+    expect(page.locator("#results .badge")).to_have_text([amended])
+    page.locator("#results .row", has_text="20.000").click()
+    expect(page.locator("#memory .badge")).to_have_text([amended])
+    page.locator("#memory").get_by_role("link", name=f"{amended} from 2025-07-01").click()
+    expect(page.locator("#memory .text")).to_contain_text(change)
+    expect(page.locator("#memory .badge")).to_have_count(0)
 
 
 def test_browsing_by_kind_tag_source_and_time(page, visit, memory, write):

@@ -5,14 +5,25 @@ import { corrections } from "./corrections.js";
 import { make, paged } from "./dom.js";
 import { badges, dot, memoryLink } from "./rows.js";
 import { call, session } from "./server.js";
-import { arrowed, citation, counted, day, moment, shortened, standing } from "./wording.js";
+import {
+  amendedBy,
+  arrowed,
+  citation,
+  counted,
+  day,
+  moment,
+  shortened,
+  standing,
+} from "./wording.js";
 
 function facts(item) {
   const browsing = (filter, label) => make("a", { href: viewAt("browse", filter) }, label);
+  const amending = (each) => make("div", memoryLink("a", each.id, amendedBy(each)));
   const { document } = item;
   const known = {
     source: item.source && browsing({ source: item.source }, citation(item)),
     document: document && [document.number, standing(document)].filter(Boolean).join(", "),
+    article: document?.amendments.length && document.amendments.map(amending),
     tags: item.tags.length && item.tags.map((tag) => [browsing({ tag }, `#${tag}`), " "]),
     author: item.author,
     when: item.at && moment(item.at),

@@ -17,10 +17,13 @@ export function memoryLink(selector, id, ...children) {
 export function badges(item) {
   const { document } = item;
   const isOutOfForce = document?.standing && document.standing !== "in force";
+  const amending = new Set(document?.amendments.map(({ by }) => by));
   return [
     item.pinned && make("span.badge.lit", "pinned"),
     item.status !== "active" && make("span.badge", item.faded ? "faded" : item.status),
+    item.may_be_closed_by && make("span.badge", "may be finished"),
     isOutOfForce && make("span.badge.warning", standing(document)),
+    [...amending].map((law) => make("span.badge.warning", `amended by ${law}`)),
   ];
 }
 

@@ -54,3 +54,5 @@ export function standing(document) {
   };
   return said[document.standing] ?? (document.issued ? `dated ${document.issued}` : "");
 }
+
+export const amendedBy = ({ by, on }) => (on ? `amended by ${by} from ${on}` : `amended by ${by}`);
