@@ -1,5 +1,6 @@
 """PDFs with a text layer. Nothing here needs an OCR engine."""
 
+import string
 import textwrap
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
@@ -474,9 +475,10 @@ def test_a_page_whose_content_is_damaged_is_reported(tmp_path, compression):
     assert {1, 3} <= {block.page for block in document.blocks}
 
 
-def read_drawn(tmp_path, drawing, letters):
+def read_drawn(tmp_path, drawing, letters, signs=None):
     """Read a page that draws from left to right, in a font whose A, B, C… are other letters."""
-    codes = " ".join(f"<{code:X}> <{letter}>" for code, letter in enumerate(letters, ord("A")))
+    names = dict(zip(string.ascii_uppercase, letters, strict=False)) | (signs or {})
+    codes = " ".join(f"<{ord(glyph):X}> <{name}>" for glyph, name in names.items())
 
     def stream(text):
         return f"<</Length {len(text)}>>stream\n{text}\nendstream"
@@ -488,7 +490,7 @@ def read_drawn(tmp_path, drawing, letters):
         "/Resources<</Font<</F 5 0 R>>>>>>",
         stream(f"BT /F 12 Tf 300 400 Td {drawing} ET"),
         "<</Type/Font/Subtype/Type1/BaseFont/Helvetica/ToUnicode 6 0 R>>",
-        stream(f"{len(letters)} beginbfchar {codes} endbfchar"),
+        stream(f"{len(names)} beginbfchar {codes} endbfchar"),
     ]
     body = "".join(f"{number} 0 obj\n{text}\nendobj\n" for number, text in enumerate(objects, 1))
     (tmp_path / "a.pdf").write_text(f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF")

@@ -4,32 +4,34 @@ import ctypes
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from dataclasses import dataclass
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from spindle.language.normalise import clean
 from spindle.readers.layout.page import Box, PageContent, PageLine, PageWord
-from spindle.readers.pdf.reading_order import BRACKETS, reading_order
+from spindle.readers.pdf.geometry import (
+    MARK_RISE,
+    MARK_SIZE,
+    RAISED_DIGITS,
+    char_origin,
+    on_page,
+    size_and_angle,
+)
+from spindle.readers.pdf.right_to_left import Word, right_to_left_lines
 
 _TICKED = {raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON}
 _TYPED = {raw.FPDF_FORMFIELD_TEXTFIELD, raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX}
 
 _SCRIPT_REACH = 1.0  # in ems: how far from the text before it a subscript may start
 _WORD_SPACE = 0.15  # in ems: a narrower gap is kerning
-_BRACKET_SPACE = 0.2  # in ems: the same, for a bracket, whose box may be only as wide as its ink
-_MIRRORED = 180  # degrees: upside down, or mirrored, as Tesseract draws right-to-left words
-
-_RAISED_DIGITS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 
 _WRAP_HYPHEN = "\x02"  # pdfium's stand-in for a hyphen and the line end after it
 _LINE = re.compile(f"[^\r\n{_WRAP_HYPHEN}]+{_WRAP_HYPHEN}?")
 _WORD = re.compile(r"\S+")
-_WORD_OR_BRACKET = re.compile(rf"[^\s{re.escape(BRACKETS)}]+|\S")
 _MEANINGLESS = re.compile("[\x80-\x9f\ue000-\uf8ff\ufffd\U000f0000-\U0010ffff]")
 _SYMBOL_BULLET = re.compile("[\uf000-\uf0ff\x7f]")  # as Symbol and Wingdings fonts encode them
 _LIGATURES = str.maketrans(
@@ -41,13 +43,8 @@ _BOLD_WEIGHT = 680  # pdfium derives weights from stem widths, which puts some i
 # Digits that may be a footnote mark or a power: after a figure, a stop or a word, not a variable.
 _FOOTNOTE_MARK = re.compile(r"(?:[0-9.,;:)”]|[^\W\d]{2})(?:\r\n)?(?=[0-9]{1,2}[.,;:)]?(?!\S))")
 _DIGITS = re.compile("[0-9]+")
-_MARK_SIZE = 0.85  # of the font size before it, at most
-_MARK_RISE = 0.2  # in ems, at least
 _MARK_REACH = 1.5  # in ems from the start of the character before it, at most
 _SMALLEST_PICTURE = (100, 12)  # points wide and high; a few words need this, and most logos less
-_RIGHT_TO_LEFT = re.compile("[\u0590-\u06ff\u0750-\u077f]{2,}")
-_IN_READING_ORDER = re.compile("ل[اأإآ]|الله")  # ligatures, where they are spelled out rightly
-_EARLY_VOWEL = re.compile("(?<=[\u0621-\u06d3]) ([\u064b-\u0652]+)([\u0621-\u06d3])")
 _AFTER_LATIN = re.compile("(?<=[A-Za-z])(?=[\u05d0-\u05ea\u0621-\u064a])")
 _FORCE_BOLD = 1 << 18  # a font descriptor flag
 
@@ -102,62 +99,38 @@ class _Glyphs:
     """The characters that pdfium finds on a page."""
 
     def __init__(self, textpage: pdfium.PdfTextPage) -> None:
-        self._page = textpage.raw
+        self._textpage, self._page = textpage, textpage.raw
         self.unmapped = 0
         # One at a time, since the indexes of pdfium's whole text drift from those of its boxes.
         self.characters = "".join(map(self._character, range(textpage.count_chars())))
-        self._reorder_right_to_left()
 
     def lines(self) -> Iterator[list[_GlyphRun]]:
         """Yield the words of each line."""
         characters = self._with_raised_digits()
-        for line in _LINE.finditer(characters):
+        lines = [range(*line.span()) for line in _LINE.finditer(characters)]
+        rebuilt = right_to_left_lines(self._textpage, characters, lines)
+        for words in (
+            each for line in lines for each in rebuilt.get(line, [self._words(characters, line)])
+        ):
             runs: list[_GlyphRun] = []
-            is_mixed = self._has_right_to_left(line)
-            for word in (_WORD_OR_BRACKET if is_mixed else _WORD).finditer(
-                characters, *line.span()
-            ):
-                bullet = not runs and _SYMBOL_BULLET.fullmatch(word[0])
-                if text := "•" if bullet else _legible(word[0]):
-                    runs.append(self._run(text, word.start(), word.end() - 1))
+            for word, box, index in words:
+                bullet = not runs and _SYMBOL_BULLET.fullmatch(word)
+                if text := "•" if bullet else _legible(word):
+                    size, angle = size_and_angle(self._page, index)
+                    runs.append(_GlyphRun(text, box, size, self._is_bold(index), angle))
             if runs:
-                yield _in_reading_order(runs) if is_mixed else runs
+                yield runs
 
-    def _has_right_to_left(self, line: re.Match[str]) -> bool:
-        """Tell whether a line has right-to-left words whose places show their order."""
-        word = _RIGHT_TO_LEFT.search(line.string, *line.span())
-        return word is not None and self._size_and_angle(word.start())[1] != _MIRRORED
-
-    def _reorder_right_to_left(self) -> None:
-        """Undo pdfium's reversal of the letters within one glyph, such as lam-alef.
-
-        It reverses those that the font spells out, and not those that it spells out itself. It also
-        puts a vowel sign before its letter, after a space.
-        """
-        text, glyphs = self.characters, []
-        for word in _RIGHT_TO_LEFT.finditer(text):
-            for _, group in groupby(range(*word.span()), self._origin):
-                indexes = list(group)
-                if sum(text[index].isalpha() for index in indexes) > 1:
-                    glyphs.append(slice(indexes[0], indexes[-1] + 1))
-        characters = list(text)
-        if not any(_IN_READING_ORDER.fullmatch(text[glyph]) for glyph in glyphs):
-            for glyph in glyphs:
-                characters[glyph] = text[glyph][::-1]
-        for word in _RIGHT_TO_LEFT.finditer(text):
-            if self._runs_rightwards(word.start(), word.end() - 1):
-                drawn = [[*group] for _, group in groupby(range(*word.span()), self._origin)]
-                letters = [text[index] for group in reversed(drawn) for index in group]
-                characters[word.start() : word.end()] = letters
-        # NUL, which is dropped later, keeps each character at the index of its box.
-        self.characters = _EARLY_VOWEL.sub("\0\\2\\1", "".join(characters))
-
-    def _runs_rightwards(self, first: int, last: int) -> bool:
-        """Tell whether pdfium left some letters as drawn, as it does those with an ActualText."""
-        indexes = [index for index in range(first, last + 1) if self.characters[index].isalpha()]
-        _, angle = self._size_and_angle(first)
-        places = [_along(*self._origin(index), angle) for index in indexes]
-        return len(places) > 1 and places[-1] > places[0]
+    def _words(self, characters: str, line: range) -> Iterable[Word]:
+        for word in _WORD.finditer(characters, line.start, line.stop):
+            start, end = self._box(word.start()), self._box(word.end() - 1)
+            box = (
+                min(start.left, end.left),
+                min(start.bottom, end.bottom),
+                max(start.right, end.right),
+                max(start.top, end.top),
+            )
+            yield Word(word[0], box, word.start())
 
     def _with_raised_digits(self) -> str:
         """Return the text with raised digits as superscripts.
@@ -169,20 +142,15 @@ class _Glyphs:
             before = mark.start() + len(mark[0].rstrip()) - 1
             digits = _DIGITS.match(self.characters, mark.end())
             if digits and self._is_raised(mark.end(), before):
-                characters[slice(*digits.span())] = (_RAISED_DIGITS[int(d)] for d in digits[0])
+                characters[slice(*digits.span())] = (RAISED_DIGITS[int(d)] for d in digits[0])
         return "".join(characters)
 
     def _is_raised(self, index: int, before: int) -> bool:
-        size, _ = self._size_and_angle(before)
-        if self._size_and_angle(index)[0] > _MARK_SIZE * size:
+        size, _ = size_and_angle(self._page, before)
+        if size_and_angle(self._page, index)[0] > MARK_SIZE * size:
             return False
-        (x0, y0), (x1, y1) = self._origin(before), self._origin(index)
-        return y1 - y0 >= _MARK_RISE * size and math.dist((x0, y0), (x1, y1)) <= _MARK_REACH * size
-
-    def _origin(self, index: int) -> tuple[float, float]:
-        x, y = ctypes.c_double(), ctypes.c_double()
-        raw.FPDFText_GetCharOrigin(self._page, index, x, y)
-        return x.value, y.value
+        (x0, y0), (x1, y1) = char_origin(self._page, before), char_origin(self._page, index)
+        return y1 - y0 >= MARK_RISE * size and math.dist((x0, y0), (x1, y1)) <= _MARK_REACH * size
 
     def _character(self, index: int) -> str:
         code = raw.FPDFText_GetUnicode(self._page, index)
@@ -194,26 +162,6 @@ class _Glyphs:
             self.unmapped += 1
             return "\x00"
         return chr(code)
-
-    def _run(self, text: str, first: int, last: int) -> _GlyphRun:
-        start, end = self._box(first), self._box(last)
-        box = (
-            min(start.left, end.left),
-            min(start.bottom, end.bottom),
-            max(start.right, end.right),
-            max(start.top, end.top),
-        )
-        size, angle = self._size_and_angle(first)
-        return _GlyphRun(text, box, size, self._is_bold(first), angle)
-
-    def _size_and_angle(self, index: int) -> tuple[float, int]:
-        """Return the size and the angle at which a character is drawn."""
-        matrix = raw.FS_MATRIX()
-        raw.FPDFText_GetMatrix(self._page, index, matrix)
-        size = abs(raw.FPDFText_GetFontSize(self._page, index)) * math.hypot(matrix.c, matrix.d)
-        # To the nearest 15 degrees: the text laid over a crooked scan is still upright.
-        angle = round(math.degrees(math.atan2(matrix.b, matrix.a)) / 15) * 15 % 360
-        return round(size, 1) or 1.0, angle
 
     def _box(self, index: int) -> raw.FS_RECTF:
         box = raw.FS_RECTF()
@@ -230,41 +178,10 @@ class _Glyphs:
         )
 
 
-def _in_reading_order(runs: list[_GlyphRun]) -> list[_GlyphRun]:
-    """Order the words and brackets of a line with right-to-left text, and rejoin those that touch.
-
-    pdfium gives every phrase the line's direction, and misplaces the spaces around brackets.
-    """
-
-    def edges(run: _GlyphRun) -> list[float]:
-        return sorted(_along(*corner, runs[0].angle) for corner in (run.box[:2], run.box[2:]))
-
-    drawn = sorted(runs, key=lambda run: sum(edges(run)))
-    pieces = [(drawn[0].text, False)]
-    for before, run in pairwise(drawn):
-        is_close = edges(run)[0] - edges(before)[1] < _BRACKET_SPACE * run.size
-        pieces.append((run.text, is_close and (before.text in BRACKETS or run.text in BRACKETS)))
-    words = []
-    for word in reading_order(pieces):
-        parts = [drawn[index] for index, _ in word]
-        left, bottom, right, top = zip(*(part.box for part in parts), strict=True)
-        box = min(left), min(bottom), max(right), max(top)
-        longest = max(parts, key=lambda part: len(part.text))
-        words.append(replace(longest, text="".join(text for _, text in word), box=box))
-    return words
-
-
-def _along(x: float, y: float, angle: int) -> float:
-    """Return how far to the right a point is, for text at some degrees anticlockwise."""
-    if angle == _MIRRORED:
-        return 0
-    return x * math.cos(math.radians(angle)) + y * math.sin(math.radians(angle))
-
-
 def _legible(word: str) -> str:
     """Join surrogate pairs, spell out ligatures, and drop characters that have no meaning."""
     paired = word.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
-    spaced = _AFTER_LATIN.sub(" ", paired)  # pdfium loses the space where the direction changes
+    spaced = _AFTER_LATIN.sub(" ", paired)  # the space is often lost where the direction changes
     return clean(_MEANINGLESS.sub("", spaced.translate(_LIGATURES)))
 
 
@@ -348,7 +265,7 @@ def _continues_line(line: PageLine, piece: PageLine) -> bool:
 
 def _extended(line: PageLine, piece: PageLine) -> PageLine:
     touches = piece.left - line.right < _WORD_SPACE * line.size
-    closes = piece.text[0] in f".,;:){_RAISED_DIGITS}"
+    closes = piece.text[0] in f".,;:){RAISED_DIGITS}"
     return line.followed_by(piece, "" if touches and closes else " ")
 
 
@@ -359,10 +276,7 @@ def _images_and_shapes(page: pdfium.PdfPage) -> tuple[list[Box], int]:
         if item.type == raw.FPDF_PAGEOBJ_PATH:
             shapes += 1
             continue
-        box, holder = (0.0, 0.0, 1.0, 1.0), item  # an image is a unit square, placed by matrices
-        while holder is not None:
-            box, holder = holder.get_matrix().on_rect(*box), holder.container
-        images.append(box)
+        images.append(on_page((0.0, 0.0, 1.0, 1.0), item))  # an image is a unit square
     return images, shapes
 
 
