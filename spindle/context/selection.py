@@ -1,7 +1,8 @@
 """Which memories a question's context offers, in order of need.
 
 First come the open tasks and their chains, then the strong hits, then the concepts with their
-links, then the weaker hits. Room that is still left goes to more of the strong hits' text.
+links, then the weaker hits. Room that is still left goes to more of the strong hits' text. A task
+that was not asked about waits until the best hit has a line.
 """
 
 import heapq
@@ -27,6 +28,7 @@ from spindle.results import Hit, Item, Step
 from spindle.store.edges import DISTINCT, DOUBTS
 
 T = TypeVar("T")
+_Tasks = list[tuple[ContextView, Slot]]
 
 _ANSWER_SHARE = 0.5  # of the best score; a weaker hit is only a neighbour
 _FIRST_SHARE = 0.5  # of the budget, for the best hit
@@ -81,7 +83,11 @@ def lines(
         excerpts = around[view].excerpts(view.slot(hit), widest=widest)
         return replace(line, share=share, excerpts=excerpts)
 
-    yield from _task_chains(found)
+    asked_tasks, other_tasks = _offered_tasks(found)
+    yield from _task_chains(asked_tasks)
+    if other_tasks:
+        yield from (line_for(hit, 0) for hit in strong[:1])
+        yield from _task_chains(other_tasks)
     if conversation is not None and (view := views.get(own_scope)):
         yield from _previous_conversation(conversation, view)
     yield from (line_for(hit, shares[hit.id]) for hit in strong)
@@ -122,19 +128,23 @@ def _previous_conversation(conversation: str, view: ContextView) -> Iterator[Con
             yield _line(ContextSection.OVERVIEW, lookup.item(view.index, slot), view)
 
 
-def _task_chains(found: Mapping[ContextView, Sequence[Hit]]) -> Iterator[ContextLine]:
-    """Yield the open tasks that were hit or are linked to a top hit, then the latest others."""
+def _offered_tasks(found: Mapping[ContextView, Sequence[Hit]]) -> tuple[_Tasks, _Tasks]:
+    """Return the open tasks that were hit or are linked to a top hit, and the latest others."""
     tasks = {view: _open_tasks(hits, view) for view, hits in found.items() if view.open_tasks.any()}
 
-    def first(count: int, part: int) -> list[tuple[ContextView, Slot]]:
+    def first(count: int, part: int) -> _Tasks:
         by_scope = (zip(repeat(view), parts[part]) for view, parts in tasks.items())
         return list(islice(in_turns(by_scope), count))
 
-    for group in (first(2 * _MAX_TASKS, 0), first(_MAX_TASKS, 1) + first(_MAX_TASKS, 2)):
-        for view, slot in group:
-            yield ContextLine(ContextSection.TASKS, lookup.item(view.index, slot))
-        for view, slot in group:
-            yield from _branches(ContextSection.TASKS, slot, view, _CHAIN_RELATIONS)
+    return first(2 * _MAX_TASKS, 0), first(_MAX_TASKS, 1) + first(_MAX_TASKS, 2)
+
+
+def _task_chains(tasks: _Tasks) -> Iterator[ContextLine]:
+    """Yield the tasks, then the lines that hang under each."""
+    for view, slot in tasks:
+        yield ContextLine(ContextSection.TASKS, lookup.item(view.index, slot))
+    for view, slot in tasks:
+        yield from _branches(ContextSection.TASKS, slot, view, _CHAIN_RELATIONS)
 
 
 def _open_tasks(hits: Sequence[Hit], view: ContextView) -> tuple[list[Slot], ...]:

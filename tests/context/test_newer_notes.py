@@ -82,8 +82,8 @@ def test_a_doubt_has_a_line_whose_id_settles_it(memory):
 
 
 def test_a_few_doubts_are_told_within_the_budget_and_those_of_the_answer_first(memory):
-    task = memory.remember("TODO: oil the winch")
     for place in ("deck", "galley", "bilge", "mast"):
+        task = memory.remember(f"TODO: paint the {place}")
         doubt(memory, memory.remember(f"Worked on the {place}."), task, 0.9, MAY_CLOSE)
     fact = memory.remember("Lan signs the release notes.")
     doubt(memory, memory.remember("Changelogs bear her name."), fact, 0.6, MAY_REPEAT)
@@ -92,7 +92,7 @@ def test_a_few_doubts_are_told_within_the_budget_and_those_of_the_answer_first(m
     assert f"repeat [{fact.id}]" in context.text.partition("# Doubts")[2].splitlines()[1]
     for budget in range(60, context.tokens, 10):
         small = memory.context("Who signs the release notes?", budget, reinforce=False)
-        assert small.tokens <= budget and (fact.id in ids(small) or not doubts(small))
+        assert small.tokens <= budget and fact.id in ids(small)
 
 
 @pytest.mark.long
