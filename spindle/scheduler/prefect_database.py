@@ -59,9 +59,8 @@ def expire_history(path: Path) -> None:
 
 
 def _erase_old_rows(database: sqlite3.Connection) -> None:
-    day = (
-        f"date('now', '-{_HISTORY_DAYS} days')"  # whole days, so it is vacuumed once a day at most
-    )
+    # Whole days, so the file is vacuumed once a day at most.
+    day = f"date('now', '-{_HISTORY_DAYS} days')"
     database.execute("PRAGMA foreign_keys = ON")
     with database:
         database.execute(  # a run may be scheduled far ahead
