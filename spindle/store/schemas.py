@@ -158,8 +158,9 @@ def schema(table: TableName, dimensions: int) -> pl.Schema:
 
 def frame(table: TableName, rows: list[dict[str, Any]]) -> pl.DataFrame:
     """Return rows for a table, with null in the columns that the dictionaries leave out."""
-    # Arrow builds list columns from Python five times quicker than polars does.
-    return pl.DataFrame(pa.Table.from_pylist(rows, _arrow_schema(table)))
+    # Arrow builds list columns from Python five times quicker than polars does, and polars takes
+    # a stream without waking its threads.
+    return pl.DataFrame(pa.Table.from_pylist(rows, _arrow_schema(table)).to_reader())
 
 
 def node_rows(nodes: list[dict[str, Any]]) -> pl.DataFrame:

@@ -23,8 +23,9 @@ def pack(vectors: NDArray[np.floating]) -> bytes:
 
 def unpack(column: pl.Series, dimensions: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
     """Return how many vectors each row has, and all of them in order."""
-    sizes = column.bin.size().fill_null(0).to_numpy().astype(np.int64)
-    numbers = np.frombuffer(b"".join(column.drop_nulls().to_list()), _NUMBER)
+    packed = [value or b"" for value in column.to_list()]
+    sizes = np.fromiter(map(len, packed), np.int64, len(packed))
+    numbers = np.frombuffer(b"".join(packed), _NUMBER)
     counts = sizes // (dimensions * _NUMBER.itemsize)
     return counts, numbers.reshape(-1, dimensions).astype(np.float32)
 

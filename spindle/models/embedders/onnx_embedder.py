@@ -37,6 +37,7 @@ _LOCATION = re.compile(rb"\n\x08location\x12([\x01-\x7f])")
 # On a CPU, batches of about this many tokens were the quickest: larger ones fall out of cache.
 _BATCH_TOKENS = 512
 _TOKENISED_AT_ONCE = 4096  # texts; bounds memory, and is plenty to sort by length within
+_FEW_TEXTS = 8  # such as a note's sentences: waking the tokenizer's threads would cost more
 # A model of prose makes more of "build And Run" than of the pieces of "buildandrun".
 _WORD_JOINT = re.compile(r"\B(?:(?=[A-Z][a-z])(?<=[a-z])|(?=[A-Z][a-z]{2})(?<=[A-Z])|_\B)")
 _INPUTS: dict[str, Callable[[NDArray[np.int64], NDArray[np.int64]], NDArray[np.int64]]] = {
@@ -151,8 +152,8 @@ class OnnxEmbedder:
     def _tokenise(self, texts: Sequence[str], prefix: str = "") -> list[Encoding]:
         # The prefix goes on afterwards: nomic's "search_query: " must keep its underscore.
         texts = [prefix + _WORD_JOINT.sub(" ", text) for text in texts]
-        if len(texts) == 1:  # a question: waking the thread pool would cost more than the work
-            return [self._tokenizer.encode(texts[0], add_special_tokens=False)]
+        if len(texts) <= _FEW_TEXTS:
+            return [self._tokenizer.encode(text, add_special_tokens=False) for text in texts]
         return list(self._tokenizer.encode_batch_fast(list(texts), add_special_tokens=False))
 
     def _token_ids(self, encoding: Encoding) -> list[int]:
