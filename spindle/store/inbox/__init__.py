@@ -103,7 +103,7 @@ class Inbox:
             entries = self._unflushed(commit)
             before = self.stamp(commit)
             table = self._table(before)
-            number = before.version + table.offset + 1  # `last_number` would wake Lance's threads
+            number = table.number_at(before.version + 1)
             nodes = [node | {"sequence": number} for node in entry.nodes]
             entry = replace(entry, number=number, nodes=nodes)
             (self._path / DATA).mkdir(exist_ok=True)  # a clean-up or a copy drops it if empty

@@ -39,10 +39,14 @@ class InboxTable:
         create = uninterrupted(connect(folder).create_table)
         return cls(create(INBOX, data, schema=schema, mode="overwrite"))
 
+    def number_at(self, version: int) -> int:
+        """Return the number that a version uses up."""
+        return version + self.offset
+
     @property
     def last_number(self) -> int:
-        """The highest number that has been used up."""
-        return int(self.lance.version) + self.offset
+        """The highest number that has been used up. Asking Lance for it wakes its threads."""
+        return self.number_at(int(self.lance.version))
 
     def rows_after(self, last: int) -> pa.Table:
         """Return the rows of the entries after number `last`, in order.
